@@ -1,0 +1,37 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+from paleotype.config.schema import DEFAULT_MODEL, DEFAULT_PROFILE, PROFILES
+
+collection = click.argument("source", metavar="COLLECTION", type=click.Path(exists=True, path_type=Path))
+model_file = click.option(
+    "-m", "--model", metavar="MODEL", help="A model file or models:/NAME@ALIAS.  [default: the bundled model]"
+)
+model_config = click.option(
+    "--model", metavar="NAME|FILE", default=DEFAULT_MODEL, show_default=True, help="The model config."
+)
+profile = click.option(
+    "--profile",
+    type=click.Choice(PROFILES),
+    default=DEFAULT_PROFILE,
+    show_default=True,
+    help="Sizes and schedule: full for a GPU, quick for a laptop, sample for a trial.",
+)
+settings = click.option(
+    "--set", "settings", metavar="KEY=VALUE", multiple=True, help="Change a config key, as in schedule.steps=500."
+)
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="For the split and training."
+)
+split_by = click.option(
+    "--split-by",
+    type=click.Choice(["book", "page"]),
+    default="book",
+    show_default=True,
+    help="`page` splits at random, which scores recognising the book as much as the script.",
+)
+workers = click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: all cores]")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")

@@ -1,0 +1,66 @@
+"""What a collection is: one item for each labelled page."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from paleotype.files import value_digest
+
+Split = Literal["train", "val", "test"]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    path: Path
+    name: str  # the path as the user knows it: relative to the collection, with forward slashes
+    digest: str  # of the file's content
+    label: str
+    page: int = 1
+    book: str | None = None
+    split: Split | None = None
+    twins: str | None = None  # shared by the pages, and whole books, that near-duplicates tie together
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # the table's other columns
+
+    @property
+    def key(self) -> str:
+        """Names this page's pixels, wherever the file lies."""
+        return f"{self.digest}-{self.page}"
+
+    @property
+    def group(self) -> str:
+        """What stays on one side of a split, and what intervals resample."""
+        return self.twins or self.book or self.key
+
+
+@dataclass(frozen=True)
+class Collection:
+    name: str
+    items: tuple[Item, ...]
+    notes: tuple[str, ...] = ()  # sentences that belong beside any score from this collection
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted({item.label for item in self.items})
+
+    @property
+    def has_books(self) -> bool:
+        return any(item.book for item in self.items)
+
+    @property
+    def digest(self) -> str:
+        """Changes with any image, label or book, and with nothing else."""
+        return value_digest(sorted((item.key, item.label, item.book or "") for item in self.items))
+
+    @property
+    def split_digest(self) -> str:
+        return value_digest(sorted((item.key, item.split or "") for item in self.items))
+
+    def having(self, items: Iterable[Item]) -> "Collection":
+        return replace(self, items=tuple(items))
+
+    def part(self, *splits: Split) -> "Collection":
+        return self.having(item for item in self.items if item.split in splits)

@@ -1,0 +1,1 @@
+"""Typed settings: `schema` declares them and `loading` reads and checks them."""

@@ -1,0 +1,17 @@
+"""A labelled page beside what a model said of it."""
+
+from dataclasses import dataclass
+
+from paleotype.collection.items import Item
+from paleotype.inference.prediction import Prediction
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    item: Item
+    prediction: Prediction
+
+    @property
+    def correct(self) -> bool:
+        """A page that got no label counts as wrong."""
+        return self.prediction.label == self.item.label

@@ -1,0 +1,1 @@
+"""From a model file to answers, without any training library."""
