@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 
 @contextmanager
@@ -39,3 +42,8 @@ def project_template() -> Path:
     """The folder with `configs/` and the pipeline's files: in the wheel, or the checkout itself."""
     package = Path(__file__).parent
     return package / "project" if (package / "project").is_dir() else package.parents[1]
+
+
+def cache_folder() -> Path:
+    """Holds what can be made again: prepared pixels, fingerprints and checkpoints."""
+    return Path(os.environ.get("PALEOTYPE_CACHE") or user_cache_path("paleotype")).absolute()
