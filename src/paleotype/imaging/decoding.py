@@ -1,0 +1,104 @@
+"""Read any scan as grey, upright pixels, or say why it cannot be read whole."""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, UnidentifiedImageError
+
+from paleotype.errors import UnreadableImageError
+from paleotype.imaging.formats.facts import ImageFacts
+from paleotype.imaging.greying import band_rows, grey_page, reduction_for
+from paleotype.imaging.limits import MAX_PIXELS, check_size
+from paleotype.imaging.scan import Scan
+
+# By content, as extensions are often wrong. Anything else is left to Pillow.
+READERS = {
+    "jpeg": (b"\xff\xd8\xff",),
+    "streamed": (b"\x89PNG",),
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "bitmap": (b"BM", b"RIFF", b"GIF8", b"\0\0\0\x0cjP", b"\xff\x4f\xff\x51"),
+}
+PDF_HEADER_WITHIN = 1024  # bytes
+
+
+def count_pages(path: Path) -> int:
+    with _reader(path) as reader:
+        return reader.count_pages(Path(path))
+
+
+def image_facts(path: Path, page: int = 1) -> ImageFacts:
+    with _reader(path, page) as reader:
+        return reader.read_facts(Path(path), page)
+
+
+def read_scan(path: Path, page: int = 1, long_side: int | None = None) -> Scan:
+    """With `long_side`, reduce by a power of two that leaves at least so many pixels along the page."""
+    with _reader(path, page) as reader:
+        return reader.read(Path(path), page, long_side)
+
+
+def scan_from_array(array: ArrayLike, long_side: int | None = None) -> Scan:
+    """Rows by columns, with grey, grey and alpha, RGB or RGBA samples of any numeric type."""
+    if isinstance(array, Image.Image):
+        from paleotype.imaging.formats.bitmap import grey_of
+
+        check_size(*array.size)
+        reduction = reduction_for(*array.size, long_side)
+        return Scan(grey_of(array, reduction), reduction)
+    samples = np.asarray(array)
+    if (
+        samples.dtype.kind not in "buif"
+        or samples.ndim < 2
+        or samples.shape[2:] not in ((), (1,), (2,), (3,), (4,))
+    ):
+        raise UnreadableImageError(
+            f"an array of shape {samples.shape} and type {samples.dtype} is not an image;"
+            " give numbers by height and width, with up to four channels last"
+        )
+    height, width = samples.shape[:2]
+    check_size(width, height)
+    reduction = reduction_for(width, height, long_side)
+    bands = (samples[top:bottom] for top, bottom in band_rows(width, height, reduction))
+    return Scan(grey_page(bands, reduction), reduction)
+
+
+@contextmanager
+def _reader(path: Path, page: int = 1) -> Iterator[ModuleType]:
+    try:
+        reader = importlib.import_module(f"paleotype.imaging.formats.{_reader_name(Path(path))}")
+        if page != 1 and not 1 <= page <= (count := reader.count_pages(Path(path))):
+            raise UnreadableImageError(f"there is no page {page}: the file has {count}")
+        yield reader
+    except (UnreadableImageError, ImportError):
+        raise
+    except Exception as error:  # decoders raise nearly any type on damaged input
+        raise UnreadableImageError(_cause(error)) from error
+
+
+def _reader_name(path: Path) -> str:
+    if path.exists() and not path.is_file():  # opening a pipe would wait for ever
+        raise UnreadableImageError("it is not an ordinary file")
+    with path.open("rb") as file:
+        start = file.read(PDF_HEADER_WITHIN)
+    if not start:
+        raise UnreadableImageError("the file is empty")
+    otherwise = "pdf" if b"%PDF-" in start else "bitmap"
+    return next((name for name, signatures in READERS.items() if start.startswith(signatures)), otherwise)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"the file cannot be read: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to decode it; use fewer workers"
+    if isinstance(error, Image.DecompressionBombError):
+        return f"the image is over the limit of {MAX_PIXELS:,} pixels; reduce the scan"
+    if isinstance(error, UnidentifiedImageError):
+        return "the file is not an image in a known format, or its header is truncated or damaged"
+    detail = (getattr(error, "detail", "") or str(error)).strip().partition("\n")[0]
+    return f"the file is truncated or damaged ({detail or type(error).__name__})"

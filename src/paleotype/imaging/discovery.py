@@ -1,0 +1,71 @@
+"""Find the scans among the files of an archive."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from paleotype.errors import PaleotypeError
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".ptif", ".jp2", ".j2k", ".jpx", ".jpf"}
+    | {".webp", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".pdf"}
+)
+# Never opened: there may be as many of these as there are scans.
+SIDE_SUFFIXES = frozenset({".xml", ".txt", ".json", ".csv", ".md5", ".xmp", ".db", ".html", ".hocr", ".thm"})
+SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\0\0\0\x0cjP", b"%PDF-")
+# Left by archivers, file servers and Windows, and full of thumbnails or deleted scans.
+SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
+
+
+def find_images(paths: Iterable[Path], skip: Iterable[Path] = ()) -> Iterator[Path]:
+    """Files as given, and the scans under each folder by name, passing over the folders in `skip`."""
+    skipped = {_identity(folder) for folder in skip if folder.exists()}
+    for path in map(Path, paths):
+        if path.is_dir():
+            yield from _walk(path, skipped)
+        elif path.exists():
+            yield path
+        else:
+            raise PaleotypeError(f"{path} does not exist. Give an image, a PDF or a folder of them.")
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in SYSTEM_FOLDERS
+
+
+def _walk(folder: Path, above: set[tuple[int, int]]) -> Iterator[Path]:
+    identity = _identity(folder)
+    if identity in above:  # a link back to a folder that is being read
+        return
+    # Only names are kept, as one folder may hold a whole archive.
+    names, folders = [], set()
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not is_hidden(entry.name):
+                names.append(entry.name)
+                if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+                    folders.add(entry.name)
+    names.sort(reverse=True)
+    while names:
+        name = names.pop()
+        if name in folders:
+            yield from _walk(folder / name, above | {identity})
+        elif _is_image(path := folder / name):
+            yield path
+
+
+def _identity(folder: Path) -> tuple[int, int]:
+    status = folder.stat()
+    return status.st_dev, status.st_ino
+
+
+def _is_image(path: Path) -> bool:
+    """By extension, so that a damaged scan is reported; failing that, as for `folio.001`, by content."""
+    suffix = path.suffix.lower()
+    if suffix in IMAGE_SUFFIXES:
+        return True
+    if suffix in SIDE_SUFFIXES or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        start = file.read(12)
+    return start.startswith(SIGNATURES) or start[8:] == b"WEBP"

@@ -1,0 +1,102 @@
+"""Worker processes on this machine."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from paleotype.parallel.pool import Done, WorkerDiedError, run_chunk
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+CHUNKS_A_WORKER = 4
+
+_function = b""  # in a worker: sent once, as it may hold a whole model
+
+
+class LocalPool:
+    chunk_seconds = 0.1
+
+    def __init__(self, function: bytes, workers: int | None) -> None:
+        self._size = workers or loky.cpu_count()
+        self._all = _Processes(function, self._size)
+        self._solitary = _Processes(function, 1)
+
+    def window(self) -> int:
+        return CHUNKS_A_WORKER * self._size
+
+    def submit(self, chunk: list[Any]) -> Future[Done]:
+        return self._all.submit(chunk)
+
+    def result(self, future: Future[Done]) -> Done:
+        try:
+            return future.result()
+        except BrokenProcessPool as error:
+            raise WorkerDiedError from error
+
+    def run_alone(self, chunk: list[Any]) -> Done:
+        return self.result(self._solitary.submit(chunk))
+
+    def close(self) -> None:
+        self._all.close()
+        self._solitary.close()
+
+
+class _Processes:
+    """Started when first needed, and again after one has died."""
+
+    def __init__(self, function: bytes, size: int) -> None:
+        self._function, self._size = function, size
+        self._pool: loky.ProcessPoolExecutor | None = None
+
+    def submit(self, chunk: list[Any]) -> Future[Done]:
+        if self._pool is not None:
+            try:
+                return self._pool.submit(_run, chunk)
+            except BrokenProcessPool:
+                self.close()
+        # loky's own way starts a clean interpreter that does not run the caller's script again.
+        self._pool = loky.ProcessPoolExecutor(
+            self._size,
+            context=multiprocessing.get_context("fork") if _can_fork() else None,
+            initializer=_start_worker,
+            initargs=(self._function, os.getpid()),
+            env=ONE_THREAD,
+        )
+        return self._pool.submit(_run, chunk)
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
+
+
+def _can_fork() -> bool:
+    """A fork saves importing everything again, but is safe only while no library has started a thread."""
+    threads = Path("/proc/self/task")
+    return "torch" not in sys.modules and threads.is_dir() and len(list(threads.iterdir())) == 1
+
+
+def _start_worker(function: bytes, parent: int) -> None:
+    global _function
+    _function = function
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
+    threading.Thread(target=_end_with_parent, args=(parent,), daemon=True).start()
+
+
+def _end_with_parent(parent: int) -> None:
+    if os.name == "posix":  # where an orphan is given a new parent
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+
+def _run(chunk: list[Any]) -> Done:
+    return run_chunk(_function, chunk)

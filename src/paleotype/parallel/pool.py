@@ -1,0 +1,63 @@
+"""What local workers and a cluster have in common."""
+
+import pickle
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Protocol
+
+
+class WorkerDiedError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Done:
+    results: list[Any]
+    seconds: float
+    error: Exception | None = None  # raised by the item after the last result
+
+    def unpack(self) -> Iterator[Any]:
+        yield from self.results
+        if self.error is not None:
+            raise self.error
+
+
+class Pool(Protocol):
+    """`result` and `run_alone` raise WorkerDiedError; the pool is of use again afterwards."""
+
+    chunk_seconds: float  # of work that is worth one message
+
+    def window(self) -> int:
+        """How many chunks to have under way."""
+
+    def submit(self, chunk: list[Any]) -> Future[Done]: ...
+
+    def result(self, future: Future[Done]) -> Done: ...
+
+    def run_alone(self, chunk: list[Any]) -> Done: ...
+
+    def close(self) -> None: ...
+
+
+def run_chunk(pickled_function: bytes, chunk: list[Any]) -> Done:
+    function = _load(pickled_function)
+    results, started = [], time.perf_counter()
+    try:
+        for item in chunk:
+            results.append(function(item))
+    except Exception as error:
+        error.add_note(f"In a worker:\n{traceback.format_exc()}")
+        return Done(results, time.perf_counter() - started, error)
+    return Done(results, time.perf_counter() - started)
+
+
+@lru_cache(maxsize=2)
+def _load(pickled_function: bytes) -> Callable[[Any], Any]:
+    import cv2
+
+    cv2.setNumThreads(1)  # the other workers have the other cores
+    return pickle.loads(pickled_function)
