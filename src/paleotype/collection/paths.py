@@ -1,0 +1,43 @@
+"""Finding the file that a table names, when the table was written on another kind of system."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from pathlib import Path, PureWindowsPath
+
+
+def folded(text: str) -> str:
+    """The same for spellings that differ only in case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+class FileFinder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._listings: dict[Path, dict[str, list[str]]] = {}
+
+    def find(self, written: str) -> Path | None:
+        if os.path.isfile(exact := self.root / written):  # noqa: PTH113 - Path raises for an overlong name
+            return Path(os.path.normpath(exact)) if ".." not in exact.parts else exact
+        windows = PureWindowsPath(written)
+        if not windows.anchor:
+            return self._walk(windows.parts)
+        # An absolute path from another machine: its longest ending that exists beside the table.
+        endings = (self._walk(windows.parts[start:]) for start in range(1, len(windows.parts)))
+        return next((path for path in endings if path), None)
+
+    def _walk(self, parts: tuple[str, ...]) -> Path | None:
+        path = self.root
+        for part in parts:
+            names = [part] if part == ".." else self._listing(path).get(folded(part), [])
+            if part not in names and len(names) != 1:
+                return None
+            path /= part if part in names else names[0]
+        return path if path.is_file() else None
+
+    def _listing(self, folder: Path) -> dict[str, list[str]]:
+        if folder not in self._listings:
+            self._listings[folder] = names = defaultdict(list)
+            for entry in folder.iterdir() if folder.is_dir() else ():
+                names[folded(entry.name)].append(entry.name)
+        return self._listings[folder]

@@ -1,0 +1,121 @@
+"""Splits and folds that keep each book, and each set of near-duplicates, on one side.
+
+Only the labels that a book holds and a seeded hash of its name decide where it goes, never its
+number of pages, so adding pages to a book moves no book.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from paleotype.collection.items import Collection, Item, Split
+from paleotype.collection.split_notes import fold_notes, split_notes
+from paleotype.config.schema import SplitConfig
+from paleotype.errors import PaleotypeError
+from paleotype.files import value_digest
+
+Unit = Callable[[Item], str]  # names what must stay together
+
+
+def split_collection(collection: Collection, config: SplitConfig, seed: int) -> Collection:
+    """Give each item a split. One that the user gave is kept, and what it lacks is cut from `train`."""
+    if config.validation + config.test >= 1:
+        raise PaleotypeError("split.validation and split.test leave nothing to train on. Lower one of them.")
+    unit = _unit(config)
+    items = _fill_gaps(collection.items)
+    given = {item.split for item in items}
+    if "train" not in given:
+        raise PaleotypeError(f"The split of {collection.name} has no `train` pages. Mark some, or remove it.")
+    shares: dict[Split, float] = {"test": config.test, "val": config.validation}
+    wanted = {split: share for split, share in shares.items() if split not in given}
+    result = collection.having(_cut_from_training(items, unit, wanted, seed))
+    return _with_notes(result, split_notes(collection, result, config))
+
+
+def fold_collection(collection: Collection, folds: int, config: SplitConfig, seed: int) -> list[Collection]:
+    """In the k-th collection fold k is `test`. A split that the items had is set aside."""
+    if folds < 2:
+        raise PaleotypeError("Cross-validation needs at least 2 folds.")
+    if config.validation >= 1:
+        raise PaleotypeError("split.validation leaves nothing to train on. Lower it.")
+    unit = _unit(config)
+    fold_of = _deal(_units_by_class(collection.items, unit, seed), folds)
+    if len(fold_of) < folds:
+        raise PaleotypeError(
+            f"{collection.name} has {len(fold_of)} {config.by}s that can be held out, too few for {folds} "
+            f"folds. Ask for fewer folds, or add {config.by}s."
+        )
+    notes = fold_notes(collection, {item.label for item in collection.items if unit(item) in fold_of}, config)
+    result = []
+    for fold in range(folds):
+        items = [
+            replace(item, split="test" if fold_of.get(unit(item)) == fold else "train")
+            for item in collection.items
+        ]
+        items = _cut_from_training(items, unit, {"val": config.validation}, seed, salt=fold)
+        result.append(_with_notes(collection.having(items), notes))
+    return result
+
+
+def _unit(config: SplitConfig) -> Unit:
+    return (lambda item: item.group) if config.by == "book" else (lambda item: f"{item.name} {item.page}")
+
+
+def _with_notes(collection: Collection, notes: Iterable[str]) -> Collection:
+    return replace(collection, notes=tuple(dict.fromkeys([*collection.notes, *notes])))
+
+
+def _fill_gaps(items: Sequence[Item]) -> list[Item]:
+    """A page with no split goes where the rest of its book is, and otherwise to `train`."""
+    placed = {item.group: item.split for item in items if item.split}
+    return [replace(item, split=item.split or placed.get(item.group, "train")) for item in items]
+
+
+def _units_by_class(items: Iterable[Item], unit: Unit, seed: object) -> list[list[str]]:
+    """Each class's books in seeded order. Rare classes come first, as they have the least choice."""
+    units = defaultdict(set)
+    for item in items:
+        units[item.label].add(unit(item))
+    return [
+        sorted(units[label], key=lambda name: value_digest([seed, name]))
+        for label in sorted(units, key=lambda label: (len(units[label]), label))
+    ]
+
+
+def _cut_from_training(
+    items: Sequence[Item], unit: Unit, shares: dict[Split, float], seed: int, salt: int | None = None
+) -> list[Item]:
+    training = [item for item in items if item.split == "train"]
+    split_of = _cut(_units_by_class(training, unit, seed if salt is None else [seed, salt]), shares)
+    return [replace(item, split=split_of[unit(item)]) if item.split == "train" else item for item in items]
+
+
+def _cut(classes: list[list[str]], shares: dict[Split, float]) -> dict[str, Split]:
+    split_of: dict[str, Split] = {}
+    # Every class keeps a book to train on, whatever other classes share that book.
+    for books in classes:
+        if not any(book in split_of for book in books):
+            split_of[books[-1]] = "train"
+    for books in classes:
+        free = (book for book in books if book not in split_of)
+        for split, share in shares.items():
+            quota = max(1, int(share * len(books) + 0.5)) if share else 0
+            missing = quota - sum(split_of.get(book) == split for book in books)
+            split_of.update({book: split for _, book in zip(range(missing), free, strict=False)})
+        split_of.update(dict.fromkeys(free, "train"))
+    return split_of
+
+
+def _deal(classes: list[list[str]], folds: int) -> dict[str, int]:
+    """Each book goes to the fold with the fewest of its class, and then with the fewest in all."""
+    only_books = {books[0] for books in classes if len(books) == 1}  # trained on in every fold
+    fold_of: dict[str, int] = {}
+    in_all: Counter[int] = Counter()
+    for books in classes:
+        of_class = Counter(fold_of[book] for book in books if book in fold_of)
+        for book in books:
+            if book not in fold_of and book not in only_books:
+                fold_of[book] = fold = min((of_class[k], in_all[k], k) for k in range(folds))[-1]
+                of_class[fold] += 1
+                in_all[fold] += 1
+    return fold_of
