@@ -46,7 +46,7 @@ class NetworkConfig(Section):
     pretrained: bool = True
     weights: str | None = None  # a local file in place of the download
     frozen: Share = 0.0  # of the backbone's layers, from the input
-    pooling: Literal["mean", "moments", "flatten"] = "mean"
+    pooling: Literal["mean", "covariance", "flatten"] = "mean"
     dense: tuple[Count, ...] = ()
     dense_batch_norm: bool = False
     dropout: Annotated[float, Interval(ge=0, lt=1)] = 0.0
@@ -65,7 +65,6 @@ class AugmentationConfig(Section):
     rotation: Amount = 0.0  # degrees
     shear: Amount = 0.0  # degrees
     zoom: Annotated[float, Interval(ge=0, lt=1)] = 0.0
-    aspect: Annotated[float, Interval(ge=0, lt=1)] = 0.0
     shift: Share = 0.0  # of the input's side
     flip: Share = 0.0  # chance
     # Ink and paper
@@ -93,6 +92,12 @@ class ScheduleConfig(Section):
     patience: Count | None = None  # checks without a better validation loss before stopping
     label_smoothing: Share = 0.0
     class_balance: Share = 0.5  # 0 draws classes as often as they have books, 1 evenly
+    turned: Annotated[float, Interval(ge=0, le=0.5)] = 0.0  # of the inputs, which teach orientation instead
+    devices: Count | None = None  # GPUs, or processes on a machine with none; all GPUs if not given
+
+    @property
+    def needs_validation(self) -> bool:
+        return self.patience is not None or self.decay == "plateau"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,43 @@
+# The default: patches of text at one size of letter, read by the first half of a ResNet-18.
+view:
+  name: patches
+  size: 96
+  line_height: 24
+  inputs: 16
+  training_inputs: 32
+  margin: 0.4
+network:
+  name: backbone
+  backbone: resnet18.a1_in1k
+  stages: 3
+  pooling: covariance
+  dropout: 0.2
+augmentation:
+  strength: 0.5
+  rotation: 4
+  shear: 10
+  zoom: 0.45
+  shift: 0.12
+  gamma: 0.8
+  brightness: 0.2
+  stroke_width: 0.6
+  show_through: 0.4
+  binarise: 0.25
+  blur: 2.0
+  grain: 0.1
+  jpeg: 0.4
+schedule:
+  steps: 6000
+  batch_size: 32
+  optimizer: adamw
+  learning_rate: 0.001
+  weight_decay: 0.05
+  decay: one-cycle
+  label_smoothing: 0.1
+  class_balance: 0.3
+  turned: 0.12
+profiles:
+  quick:
+    schedule: {steps: 1000}
+  sample:
+    schedule: {steps: 150, checks: 5}

@@ -1,0 +1,120 @@
+"""Reading configs, laying a profile and overrides over them, and checking the result."""
+
+import dataclasses
+import difflib
+import typing
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+import yaml
+
+from paleotype.config.schema import AUTO, DEFAULT_PROFILE, PROFILES, ModelConfig
+from paleotype.errors import PaleotypeError
+from paleotype.files import project_template
+
+T = TypeVar("T")
+
+
+def load_model_config(
+    model: str | Path, profile: str = DEFAULT_PROFILE, overrides: Mapping[str, object] | None = None
+) -> ModelConfig:
+    path = model_config_path(model)
+    settings = read_yaml(path)
+    profiles = settings.pop("profiles", None) or {}
+    if not isinstance(profiles, dict) or not all(isinstance(keys, dict) for keys in profiles.values()):
+        raise PaleotypeError(f"{path.name}: `profiles` must give each profile its keys and values.")
+    for name in [*profiles, profile]:
+        if name not in PROFILES:
+            raise PaleotypeError(f"{path.name}: there is no profile `{name}`.{_suggestion(name, PROFILES)}")
+    chosen = {key: value for key, value in flatten(overrides or {}).items() if value != AUTO}
+    merged: dict[str, Any] = {"name": path.stem}
+    for layer in (settings, profiles.get(profile, {}), chosen, {"profile": profile}):
+        for key, value in flatten(layer).items():
+            _put(merged, key.split("."), value)
+    return validate(ModelConfig, merged, f"model {path.stem}")
+
+
+def model_config_path(model: str | Path) -> Path:
+    """A file, or a name from the project's `configs/models` or else the package's."""
+    if Path(model).suffix in (".yaml", ".yml"):
+        return Path(model)
+    folders = (project_template() / "configs" / "models", Path("configs", "models"))
+    known = {path.stem: path for folder in folders for path in folder.glob("*.yaml")}
+    if str(model) not in known:
+        raise PaleotypeError(f"There is no model config `{model}`.{_suggestion(str(model), known)}")
+    return known[str(model)]
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, object]:
+    parsed = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise PaleotypeError(f"--set {setting} has no value. Write KEY=VALUE, as in schedule.steps=500.")
+        parsed[key.strip()] = _parse(value, f"--set {setting}")
+    return parsed
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    content = _parse(path.read_bytes(), str(path))
+    if not isinstance(content, dict):
+        raise PaleotypeError(f"{path} must hold keys and their values, as in `key: value`.")
+    return content
+
+
+def flatten(settings: Mapping[str, object], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat
+
+
+def validate(kind: type[T], data: object, source: str) -> T:
+    try:
+        return pydantic.TypeAdapter(kind).validate_python(data)
+    except pydantic.ValidationError as error:
+        # A misspelt key also makes a required one missing; the spelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "unexpected_keyword_argument")
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "unexpected_keyword_argument":
+            problem = f"unknown key `{key}`.{_suggestion(key, _keys(kind))}"
+        elif fault["type"] == "missing":
+            problem = f"`{key}` is missing."
+        elif fault["type"] == "value_error":
+            problem = str(fault["ctx"]["error"])
+        else:
+            problem = f"`{key}` cannot be {fault['input']!r}. {fault['msg']}."
+        raise PaleotypeError(f"{source}: {problem}") from None
+
+
+def _parse(text: str | bytes, source: str) -> object:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise PaleotypeError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _put(settings: dict[str, Any], path: list[str], value: object) -> None:
+    for key in path[:-1]:
+        if not isinstance(settings.get(key), dict):
+            settings[key] = {}
+        settings = settings[key]
+    settings[path[-1]] = value
+
+
+def _keys(kind: Any) -> list[str]:
+    if not dataclasses.is_dataclass(kind):
+        return []
+    fields = typing.get_type_hints(kind)
+    return [*fields, *(f"{name}.{key}" for name, inner in fields.items() for key in _keys(inner))]
+
+
+def _suggestion(wrong: str, known: Iterable[str]) -> str:
+    def likeness(name: str) -> float:
+        # `strength` should find `augmentation.strength`.
+        return max(difflib.SequenceMatcher(None, wrong, part).ratio() for part in (name, name.split(".")[-1]))
+
+    nearest = max(known, key=likeness, default=None)
+    return f" Did you mean `{nearest}`?" if nearest else ""

@@ -1,0 +1,69 @@
+"""Views turn one scan into a model's fixed-size inputs. Training and prediction both come here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from paleotype.config.schema import ViewConfig
+from paleotype.imaging.patches import FAINTEST_INK, cut_patches
+from paleotype.imaging.scan import Grey, Scan
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """None at all if the page is blank."""
+
+    pixels: Grey  # (inputs, side, side)
+    boxes: NDArray  # (inputs, 4): left, top, right and bottom, in the file's pixels
+
+
+@dataclass(frozen=True)
+class View:
+    cut: Callable[[Grey, ViewConfig, int, int], tuple[Grey, NDArray]]
+    version: int  # goes up whenever the pixels change
+    long_side: int | None  # the least that a scan may be reduced to while decoding
+
+
+def cut_inputs(scan: Scan, view: ViewConfig, *, training: bool = False) -> Inputs:
+    count, side = (view.training_inputs, training_side(view)) if training else (view.inputs, view.size)
+    pixels, boxes = VIEWS[view.name].cut(scan.pixels, view, count, side)
+    return Inputs(pixels, boxes * scan.reduction)
+
+
+def training_side(view: ViewConfig) -> int:
+    return view.size + 2 * round(view.size * view.margin / 2)
+
+
+def _cut_page(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Grey, NDArray]:
+    """The whole page, black and white, squeezed into a square."""
+    smooth = cv2.GaussianBlur(page, (3, 3), 0)
+    _, binary = cv2.threshold(smooth, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
+    square = cv2.resize(binary, (view.size, view.size), interpolation=cv2.INTER_AREA)
+    pixels = np.pad(np.asarray(square, np.uint8), (side - view.size) // 2, mode="edge")
+    inked = [int(np.ptp(smooth)) >= FAINTEST_INK]
+    return pixels[None][inked], np.array([[0, 0, page.shape[1], page.shape[0]]], float)[inked]
+
+
+def _cut_crops(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Grey, NDArray]:
+    """Squares at random places of the scaled page; the same places each time, and none of bare paper."""
+    size = np.maximum(np.round(np.array(page.shape[::-1]) * view.scale), 1).astype(int)
+    scaled = np.asarray(cv2.resize(page, size.tolist(), interpolation=cv2.INTER_AREA), np.uint8)
+    scaled = np.pad(scaled, [(0, max(0, side - length)) for length in scaled.shape], mode="wrap")
+    room = np.array(scaled.shape[::-1]) - side
+    # RandomState, unlike Generator, promises the same numbers in every NumPy.
+    corners = np.round(np.random.RandomState(0).random_sample((4 * count, 2)) * room).astype(int)
+    crops = [scaled[y : y + side, x : x + side] for x, y in corners]
+    detail = np.array([np.abs(np.diff(crop[::4].astype(np.int16))).mean() for crop in crops])
+    inked = np.array([int(np.ptp(crop)) >= FAINTEST_INK for crop in crops]) & (detail >= 0.6 * detail.max())
+    kept = np.flatnonzero(inked)[:count]
+    return np.stack(crops)[kept], np.hstack([corners, corners + side])[kept] / view.scale
+
+
+VIEWS = {
+    "patches": View(cut_patches, version=1, long_side=1400),
+    "page": View(_cut_page, version=1, long_side=700),
+    "crops": View(_cut_crops, version=1, long_side=None),
+}

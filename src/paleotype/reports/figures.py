@@ -1,0 +1,53 @@
+"""The figures of a training run."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from paleotype.evaluation.metrics import Scores
+from paleotype.imaging.scan import Grey
+from paleotype.training.history import Check
+
+BLUE, ORANGE = "#0072b2", "#e69f00"  # told apart by colour-blind readers
+
+
+def confusion_figure(scores: Scores) -> Figure:
+    counts = np.array(scores.confusion)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    side = min(3.5 + 0.35 * len(counts), 20)
+    figure = Figure((side, side), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    # A dollar sign in a class name is text, not mathematics.
+    axes.set_xticks(range(len(counts)), scores.labels, rotation=45, ha="right", parse_math=False)
+    axes.set_yticks(range(len(counts)), scores.labels, parse_math=False)
+    axes.set(xlabel="answer", ylabel="true label", title=f"{scores.accuracy:.1%} of {scores.pages} pages right")
+    for row, column in np.argwhere(counts):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)
+    return figure
+
+
+def curves_figure(history: Sequence[Check]) -> Figure:
+    figure = Figure((9, 3.5), layout="constrained")
+    loss, accuracy = figure.subplots(1, 2)
+    steps = [check.step for check in history]
+    loss.plot(steps, [check.train_loss for check in history], "o-", color=BLUE, label="training inputs")
+    loss.plot(steps, [check.val_loss for check in history], "s-", color=ORANGE, label="validation pages")
+    loss.set(xlabel="step", ylabel="loss")
+    loss.legend(frameon=False)
+    accuracy.plot(steps, [check.val_accuracy for check in history], "s-", color=ORANGE)
+    accuracy.set(xlabel="step", ylabel="validation accuracy", ylim=(0, 1.02))
+    return figure
+
+
+def inputs_figure(images: Grey) -> Figure:
+    columns = min(8, len(images))
+    rows = math.ceil(len(images) / columns)
+    figure = Figure((1.3 * columns, 1.3 * rows), layout="constrained")
+    for number, image in enumerate(images, start=1):
+        axes = figure.add_subplot(rows, columns, number, xticks=[], yticks=[])
+        axes.imshow(image, cmap="gray", vmin=0, vmax=255)
+    return figure

@@ -1,0 +1,184 @@
+"""Fitting a network with Lightning, from the last checkpoint if there is one."""
+
+import ctypes
+import logging
+import math
+import os
+import platform
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pytorch_lightning as pl
+import torch
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from torch.utils.data import DataLoader
+
+from paleotype.collection.items import Item
+from paleotype.collection.prepared import Prepared
+from paleotype.config.schema import ModelConfig
+from paleotype.files import whole_file
+from paleotype.networks.network import Network
+from paleotype.progress import progress
+from paleotype.training.history import Check, is_finished
+from paleotype.training.module import Classifier
+from paleotype.training.samples import TrainingSamples, ValidationSamples, heads_for
+
+logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
+logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+
+
+@dataclass(frozen=True)
+class Job:
+    config: ModelConfig
+    classes: list[str]
+    prepared: Prepared
+    train: Sequence[Item]
+    validation: Sequence[Item]
+    folder: Path  # for the checkpoint and the result
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "last.ckpt"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    network: Network
+    history: list[Check]
+    seconds: float  # of this run and any that it resumed
+
+
+def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted:
+    """With several devices, this is one of as many processes, each with its LOCAL_RANK set."""
+    _keep_freed_memory()
+    config, schedule = job.config, job.config.schedule
+    torch.manual_seed(config.seed)
+    heads = {head.name: len(head.classes) for head in heads_for(config, job.classes)}
+    network = Network(config.network, config.view.size, heads)
+    module = Classifier(network.to(memory_format=torch.channels_last), config)  # type: ignore[call-overload]
+    keeper = _Keeper(job, on_check)
+    steps_a_check = math.ceil(schedule.steps / schedule.checks)
+    gpu = torch.cuda.is_available()
+
+    with warnings.catch_warnings():
+        # Lightning's advice on workers, loggers and frozen layers is about choices made on purpose.
+        warnings.filterwarnings("ignore", module="pytorch_lightning")
+        trainer = pl.Trainer(
+            accelerator="cuda" if gpu else "cpu",
+            devices=devices,
+            strategy="ddp" if devices > 1 else "auto",
+            plugins=[_OwnLaunch()],
+            precision=_precision(network),
+            deterministic="warn" if gpu else None,
+            max_epochs=math.ceil(schedule.steps / steps_a_check),
+            limit_val_batches=None if job.validation else 0,
+            callbacks=[keeper],
+            num_sanity_val_steps=0,
+            use_distributed_sampler=False,
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        workers = min(8, (os.cpu_count() or 1) // devices - 1) if gpu else 0
+        training = DataLoader(
+            TrainingSamples(job.train, job.prepared, job.classes, config),
+            batch_sampler=_Batches(trainer, config, steps_a_check),
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            pin_memory=gpu,
+            generator=torch.Generator(),  # or starting the loader would draw from dropout's numbers
+        )
+        validation = DataLoader(ValidationSamples(job.validation, job.prepared, job.classes, config.view.size), 32)
+        resumed = job.checkpoint if job.checkpoint.exists() else None
+        trainer.fit(module, training, validation, ckpt_path=resumed, weights_only=True)
+
+    if module.best_weights:
+        network.load_state_dict(module.best_weights)
+    return Fitted(network.cpu().eval(), module.history, keeper.seconds)
+
+
+def _precision(network: Network) -> Literal["bf16-mixed", "16-mixed", "32-true"]:
+    if torch.cuda.is_available():
+        return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
+    # A processor with bfloat16 runs plain convolutions twice as fast with it, but depthwise ones slower.
+    depthwise = any(isinstance(layer, torch.nn.Conv2d) and layer.groups > 1 for layer in network.modules())
+    return "bf16-mixed" if torch.cpu.get_capabilities().get("avx512_bf16") and not depthwise else "32-true"
+
+
+class _OwnLaunch(LightningEnvironment):
+    """Lightning would start its ranks by running the whole command again, or look for them in SLURM."""
+
+    @property
+    def creates_processes_externally(self) -> bool:
+        return True
+
+
+class _Batches:
+    """The sample numbers of the current stretch of steps. Ranks share each batch between them."""
+
+    def __init__(self, trainer: pl.Trainer, config: ModelConfig, steps: int) -> None:
+        self.trainer, self.schedule, self.steps = trainer, config.schedule, steps
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __iter__(self) -> Iterator[list[int]]:
+        rank, ranks = self.trainer.global_rank, self.trainer.world_size
+        size = max(2, self.schedule.batch_size // ranks) * ranks
+        first = self.trainer.global_step
+        for step in range(first, min(first + self.steps, self.schedule.steps)):
+            yield list(range(step * size + rank, (step + 1) * size, ranks))
+
+
+class _Keeper(pl.Callback):
+    """Shows progress, and after each check stops or saves a checkpoint, and reports."""
+
+    def __init__(self, job: Job, on_check: Callable[[Check], None]) -> None:
+        self.job, self.on_check, self.seconds = job, on_check, 0.0
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"seconds": self.seconds}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.seconds = state_dict["seconds"]
+
+    def on_train_start(self, trainer: pl.Trainer, module: Any) -> None:
+        self.started = time.perf_counter() - self.seconds
+        self.bar = progress(None, f"training {self.job.config.name}", self.job.config.schedule.steps, "step")
+        self.bar.disable = not trainer.is_global_zero
+        self.bar.n = self.bar.last_print_n = self.bar.initial = trainer.global_step
+        for check in module.history:
+            self.on_check(check)
+
+    def on_train_batch_end(self, *_: Any) -> None:  # type: ignore[override]
+        self.bar.update()
+
+    def on_train_epoch_end(self, trainer: pl.Trainer, module: Any) -> None:
+        check = module.close_check()
+        self.seconds = time.perf_counter() - self.started
+        trainer.should_stop = is_finished(self.job.config.schedule, module.history)
+        if not trainer.should_stop:
+            # Every rank must take part in saving, though only the first writes.
+            path = self.job.checkpoint
+            with whole_file(path) if trainer.is_global_zero else nullcontext(path) as partial:
+                trainer.save_checkpoint(partial)
+        validation = f", validation {check.val_accuracy:.1%}" if self.job.validation else ""
+        self.bar.set_postfix_str(f"loss {check.train_loss:.3f}{validation}", refresh=False)
+        self.on_check(check)
+
+    def on_train_end(self, *_: Any) -> None:  # type: ignore[override]
+        self.bar.close()
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, and faulting it in again costs a third of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(option, 2**30)

@@ -1,0 +1,84 @@
+"""Running a training job to its exported network, in this process or in one for each device."""
+
+import json
+import os
+import queue
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from multiprocessing import get_context
+from multiprocessing.queues import Queue
+
+import torch
+from lightning_fabric.plugins.environments.lightning import find_free_network_port
+
+from paleotype.errors import PaleotypeError
+from paleotype.files import write_whole
+from paleotype.training.export import export
+from paleotype.training.fitting import Fitted, Job, fit
+from paleotype.training.history import Check
+from paleotype.training.samples import heads_for
+
+
+@dataclass(frozen=True)
+class Exported:
+    content: bytes
+    history: list[Check]
+    seconds: float
+
+
+def run(job: Job, on_check: Callable[[Check], None]) -> Exported:
+    """A job that has finished before is read back, so an interruption loses no fold."""
+    record = job.folder / "record.json"
+    devices = job.config.schedule.devices or torch.cuda.device_count() or 1
+    finished = record.exists()
+    if not finished and devices == 1:
+        _save(job, fit(job, on_check))
+    elif not finished:
+        _run_ranks(job, on_check, devices)
+    stored = json.loads(record.read_bytes())
+    history = [Check(**check) for check in stored["history"]]
+    for check in history if finished else []:
+        on_check(check)
+    return Exported((job.folder / "network.onnx").read_bytes(), history, stored["seconds"])
+
+
+def _save(job: Job, fitted: Fitted) -> None:
+    content = export(fitted.network, job.config, heads_for(job.config, job.classes))
+    write_whole(job.folder / "network.onnx", content)
+    record = {"history": [asdict(check) for check in fitted.history], "seconds": fitted.seconds}
+    write_whole(job.folder / "record.json", json.dumps(record))
+
+
+def _run_ranks(job: Job, on_check: Callable[[Check], None], devices: int) -> None:
+    """The caller stays outside the group of ranks, so that its tracking and output happen once."""
+    if 0 < torch.cuda.device_count() < devices:
+        raise PaleotypeError(f"schedule.devices is {devices}, but there are {torch.cuda.device_count()} GPUs.")
+    messages = get_context("spawn").Queue()
+    arguments = (job, devices, find_free_network_port(), messages)
+    ranks = torch.multiprocessing.spawn(_rank, arguments, devices, join=False)
+    try:
+        ended = False
+        while not ended or not messages.empty():
+            try:
+                message = messages.get(timeout=0.2)
+            except queue.Empty:
+                ended = ranks.join(timeout=0)
+                continue
+            if isinstance(message, PaleotypeError):
+                raise message
+            on_check(message)
+    finally:
+        for process in ranks.processes:
+            process.kill()
+
+
+def _rank(rank: int, job: Job, devices: int, port: int, messages: Queue) -> None:
+    os.environ.update(LOCAL_RANK=str(rank), NODE_RANK="0", MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
+    torch.set_num_threads(max(1, torch.get_num_threads() // devices))
+    try:
+        fitted = fit(job, messages.put if rank == 0 else lambda _: None, devices)
+    except PaleotypeError as error:
+        messages.put(error)
+        return
+    if rank == 0:
+        _save(job, fitted)
