@@ -9,7 +9,9 @@ from tqdm import tqdm
 T = TypeVar("T")
 
 
-def progress(items: Iterable[T] | None, description: str, total: int | None = None, unit: str = "page") -> tqdm:
+def progress(
+    items: Iterable[T] | None, description: str, total: int | None = None, unit: str = "page"
+) -> tqdm:
     # A log file gets a line now and then instead of ten a second.
     interval = 0.1 if sys.stderr.isatty() else 15
     return tqdm(items, description, total, unit=unit, delay=1, mininterval=interval, maxinterval=interval)

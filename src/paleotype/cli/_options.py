@@ -21,10 +21,18 @@ profile = click.option(
     help="Sizes and schedule: full for a GPU, quick for a laptop, sample for a trial.",
 )
 settings = click.option(
-    "--set", "settings", metavar="KEY=VALUE", multiple=True, help="Change a config key, as in schedule.steps=500."
+    "--set",
+    "settings",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Change a config key, as in schedule.steps=500.",
 )
 seed = click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="For the split and training."
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="For the split and training.",
 )
 split_by = click.option(
     "--split-by",

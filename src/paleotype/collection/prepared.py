@@ -57,7 +57,7 @@ class Prepared:
         return self._shards[shard][first : first + count]
 
 
-def prepare(collection: Collection, view: ViewConfig, executor: Executor = Executor()) -> Prepared:  # noqa: B008
+def prepare(collection: Collection, view: ViewConfig, executor: Executor = Executor()) -> Prepared:
     settings = asdict(view) | {"inputs": None}  # how many are read to answer changes nothing here
     name = f"{view.name}-{VIEWS[view.name].version}-{value_digest(settings)[:12]}"
     folder = cache_folder() / "prepared" / name

@@ -25,7 +25,9 @@ def cut_patches(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Gr
 
     shrink = max(1, min(round(step), min(page.shape)))
     source = shrunk(page, shrink)
-    patches = np.stack([_level(source, centre / shrink, step / shrink, text.slope, side) for centre in centres])
+    patches = np.stack(
+        [_level(source, centre / shrink, step / shrink, text.slope, side) for centre in centres]
+    )
     patches, inked = _stretch(255 - patches if text.light_ink else patches)
     boxes = np.hstack([centres - side * step / 2, centres + side * step / 2])
     return patches[inked], boxes[inked]

@@ -33,6 +33,13 @@ class Network(nn.Module):
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """From grey levels (inputs, side, side) to each head's raw scores, then the embedding."""
-        images = (pixels.unsqueeze(1).float() - MEAN) / SPREAD
-        embedding = self.dense(self.pooling(self.trunk(images)))
-        return *(head(self.dropout(embedding)) for head in self.heads), embedding
+        features, embedding = self.describe(pixels)
+        features = self.dropout(features)
+        return *(head(features) for head in self.heads), embedding
+
+    def describe(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """What the heads read, and a shorter summary of the trunk's channels: their means and deviations."""
+        maps = self.trunk((pixels.unsqueeze(1).float() - MEAN) / SPREAD)
+        mean = maps.mean((2, 3), keepdim=True)
+        embedding = torch.cat([mean.flatten(1), (maps - mean).square().mean((2, 3)).sqrt()], dim=1)
+        return self.dense(self.pooling(maps)), embedding

@@ -23,7 +23,9 @@ def confusion_figure(scores: Scores) -> Figure:
     # A dollar sign in a class name is text, not mathematics.
     axes.set_xticks(range(len(counts)), scores.labels, rotation=45, ha="right", parse_math=False)
     axes.set_yticks(range(len(counts)), scores.labels, parse_math=False)
-    axes.set(xlabel="answer", ylabel="true label", title=f"{scores.accuracy:.1%} of {scores.pages} pages right")
+    axes.set(
+        xlabel="answer", ylabel="true label", title=f"{scores.accuracy:.1%} of {scores.pages} pages right"
+    )
     for row, column in np.argwhere(counts):
         colour = "white" if shares[row, column] > 0.55 else "black"
         axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)

@@ -18,7 +18,12 @@ class Augmenter:
             config.strength if own is None else own for own in (config.geometry, config.ink, config.noise)
         )
         # Crop first what can be: the later steps then touch fewer pixels.
-        steps = [*_geometry(config, geometry), A.CenterCrop(size, size), *_ink(config, ink), *_noise(config, noise)]
+        steps = [
+            *_geometry(config, geometry),
+            A.CenterCrop(size, size),
+            *_ink(config, ink),
+            *_noise(config, noise),
+        ]
         self.steps = A.Compose([step for step in steps if step.p > 0])
 
     def __call__(self, pixels: Grey, seed: int) -> Grey:

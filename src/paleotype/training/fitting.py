@@ -94,7 +94,9 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
             pin_memory=gpu,
             generator=torch.Generator(),  # or starting the loader would draw from dropout's numbers
         )
-        validation = DataLoader(ValidationSamples(job.validation, job.prepared, job.classes, config.view.size), 32)
+        validation = DataLoader(
+            ValidationSamples(job.validation, job.prepared, job.classes, config.view.size), 32
+        )
         resumed = job.checkpoint if job.checkpoint.exists() else None
         trainer.fit(module, training, validation, ckpt_path=resumed, weights_only=True)
 

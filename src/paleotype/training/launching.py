@@ -52,7 +52,9 @@ def _save(job: Job, fitted: Fitted) -> None:
 def _run_ranks(job: Job, on_check: Callable[[Check], None], devices: int) -> None:
     """The caller stays outside the group of ranks, so that its tracking and output happen once."""
     if 0 < torch.cuda.device_count() < devices:
-        raise PaleotypeError(f"schedule.devices is {devices}, but there are {torch.cuda.device_count()} GPUs.")
+        raise PaleotypeError(
+            f"schedule.devices is {devices}, but there are {torch.cuda.device_count()} GPUs."
+        )
     messages = get_context("spawn").Queue()
     arguments = (job, devices, find_free_network_port(), messages)
     ranks = torch.multiprocessing.spawn(_rank, arguments, devices, join=False)

@@ -37,7 +37,9 @@ def page_chances(items: Sequence[Item], class_balance: float) -> NDArray:
 
 
 class TrainingSamples(Dataset[Sample]):
-    def __init__(self, items: Sequence[Item], prepared: Prepared, classes: list[str], config: ModelConfig):  # noqa: ANN204
+    def __init__(
+        self, items: Sequence[Item], prepared: Prepared, classes: list[str], config: ModelConfig
+    ) -> None:
         self.items, self.prepared, self.classes, self.config = items, prepared, classes, config
         self.cumulative = np.cumsum(page_chances(items, config.schedule.class_balance))
         self.augment = Augmenter(config.augmentation, config.view.size)
@@ -74,7 +76,9 @@ class ValidationSamples(Dataset[tuple[Grey, int, int]]):
         self.items = sorted(items, key=lambda item: item.key)[:VALIDATION_INPUTS]
         each = min(4, VALIDATION_INPUTS // max(1, len(self.items)))
         self.places = [
-            (page, index) for page, item in enumerate(self.items) for index in range(min(each, prepared.count(item)))
+            (page, index)
+            for page, item in enumerate(self.items)
+            for index in range(min(each, prepared.count(item)))
         ]
 
     def __len__(self) -> int:
@@ -90,3 +94,16 @@ def centres(inputs: Grey, size: int) -> Grey:
     """Prepared inputs without the margin that they have for zooming."""
     margin = (inputs.shape[-1] - size) // 2
     return inputs[..., margin : margin + size, margin : margin + size].copy()
+
+
+def representatives(items: Sequence[Item], most: int) -> list[Item]:
+    """Every class's books in turn give a page, until there are enough."""
+    pages: Counter[tuple[str, str]] = Counter()
+    turns: Counter[tuple[str, int]] = Counter()
+    ranked = []
+    for item in items:
+        pages[item.label, item.book or ""] += 1
+        page = pages[item.label, item.book or ""]
+        turns[item.label, page] += 1
+        ranked.append((page, turns[item.label, page], len(ranked)))
+    return [items[index] for *_, index in sorted(ranked)[:most]]

@@ -1,0 +1,54 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from paleotype.cli import _options
+
+
+@click.command("evaluate")
+@_options.collection
+@_options.model_file
+@click.option(
+    "--split",
+    type=click.Choice(["train", "val", "test", "all"]),
+    help="Of the collection's own split.  [default: test if it has one, or else all]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the scores as JSON.")
+@_options.workers
+@_options.scheduler
+def command(
+    source: Path,
+    model: str | None,
+    split: str | None,
+    as_json: bool,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Score a model on a labelled collection."""
+    from paleotype.collection.reading import read_collection
+    from paleotype.evaluation.intervals import score_intervals
+    from paleotype.parallel import Executor
+    from paleotype.reports.scores import print_scores
+    from paleotype.workflows.evaluating import evaluate
+    from paleotype.workflows.locating import open_model
+
+    opened = open_model(model, threads=1)
+    collection = read_collection(source)
+    split = split or ("test" if collection.part("test") else "all")
+    chosen = collection.having(item for item in collection.items if split in ("all", item.split))
+    evaluation = evaluate(opened, chosen, Executor(workers, scheduler))
+    intervals = score_intervals(evaluation.outcomes)
+    if as_json:
+        facts = {
+            "intervals": {name: [interval.low, interval.high] for name, interval in intervals.items()},
+            "split": split,
+            "model": opened.identity,
+            "pages_per_second": evaluation.pages_per_second,
+            "notes": evaluation.notes,
+        }
+        click.echo(json.dumps(asdict(evaluation.scores) | facts, indent=2))
+    else:
+        title = collection.name if split == "all" else f"{collection.name}, {split} pages"
+        print_scores(title, evaluation.scores, intervals, evaluation.notes)

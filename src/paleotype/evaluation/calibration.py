@@ -1,0 +1,88 @@
+"""Fitting a model's probabilities and thresholds on books that it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paleotype.collection.items import Item
+from paleotype.evaluation.outcomes import Outcome
+from paleotype.inference.evidence import Evidence, judge, softmax, strangeness
+from paleotype.inference.model_file import Calibration
+
+ASSURANCE = 0.9  # that the precision on new books is at least the target
+RESAMPLES = 1000
+FAMILIAR_SHARE = 0.97  # of unseen pages in known scripts
+
+
+@dataclass(frozen=True)
+class Examined:
+    item: Item
+    evidence: Evidence | None  # None for a blank page
+
+    def outcome(self, classes: list[str], calibration: Calibration) -> Outcome:
+        prediction = judge(self.evidence, classes, calibration)
+        return Outcome(self.item, replace(prediction, path=str(self.item.path), page=self.item.page))
+
+
+def calibrate(pages: Sequence[Examined], classes: list[str], target_precision: float) -> Calibration:
+    written = [(page.item, page.evidence) for page in pages if page.evidence and page.item.label in classes]
+    if not written:
+        return Calibration(target_precision=target_precision)
+    scores = np.array([evidence.pooled for _, evidence in written])
+    truth = np.array([classes.index(item.label) for item, _ in written])
+    books = np.array([item.group for item, _ in written])
+    calibration = Calibration(
+        temperature=fit_temperature(scores, truth, len(set(books))),
+        target_precision=target_precision,
+        farthest=float(np.quantile([e.distance for _, e in written], FAMILIAR_SHARE, method="higher")),
+    )
+    familiar = np.array([not strangeness(evidence, calibration) for _, evidence in written])
+    confidence = softmax(scores / calibration.temperature).max(axis=1)
+    right = scores.argmax(axis=1) == truth
+    threshold = safe_threshold(confidence[familiar], right[familiar], books[familiar], target_precision)
+    return replace(calibration, threshold=threshold)
+
+
+def fit_temperature(scores: NDArray, truth: NDArray, books: int) -> float:
+    """Platt's softened targets keep a few books that are all right from promising certainty."""
+    classes = scores.shape[1]
+    doubt = 1 / (books + 2)
+    targets = np.full(scores.shape, doubt / (classes - 1))
+    targets[np.arange(len(truth)), truth] = 1 - doubt
+    candidates = np.geomspace(0.02, 50, 200)
+    losses = [-(targets * np.log(softmax(scores / candidate) + 1e-300)).sum() for candidate in candidates]
+    return float(candidates[np.argmin(losses)])
+
+
+def safe_threshold(confidence: NDArray, right: NDArray, books: NDArray, target: float) -> float | None:
+    """The least confidence above which a lower bound on precision reaches the target.
+
+    A book's pages go wrong together, so the bound comes from reweighting books (the Bayesian bootstrap).
+    Jeffreys' prior adds half a wrong book: no errors in a few books is no proof that there will be none.
+    """
+    if not len(confidence):
+        return None
+    _, book = np.unique(books, return_inverse=True)
+    random = np.random.default_rng(0)
+    weights = random.standard_exponential((RESAMPLES, book.max() + 1), np.float32)
+    prior = random.gamma(0.5, size=(2, RESAMPLES))
+    for threshold in np.unique(np.quantile(confidence, np.linspace(0, 0.95, 96), method="lower")):
+        kept = confidence >= threshold
+        pages, hits = (np.bincount(book, chosen).astype(np.float32) for chosen in (kept, kept & right))
+        imagined = prior * pages[pages > 0].mean()
+        precision = (weights @ hits + imagined[0]) / (weights @ pages + imagined.sum(axis=0))
+        if np.quantile(precision, 1 - ASSURANCE) >= target:
+            return float(threshold)
+    return None
+
+
+def cross_fitted(folds: Sequence[Sequence[Examined]], classes: list[str], target: float) -> list[Outcome]:
+    """Each fold judged with a calibration from the others, so no threshold is scored on its own books."""
+    outcomes = []
+    for fold in folds:
+        others = [page for other in folds if other is not fold for page in other]
+        calibration = calibrate(others, classes, target)
+        outcomes += [page.outcome(classes, calibration) for page in fold]
+    return outcomes

@@ -1,0 +1,70 @@
+"""What a model file says about itself, as JSON in its ONNX metadata."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from paleotype.config.schema import ViewConfig
+from paleotype.errors import PaleotypeError
+from paleotype.files import value_digest
+from paleotype.imaging.views import VIEWS
+
+FORMAT_VERSION = 1
+METADATA_KEY = "paleotype"
+INPUT, EMBEDDING = "pixels", "embedding"
+LABEL, ORIENTATION = "label", "orientation"
+ORIENTATIONS = ("upright", "sideways", "upside-down", "mirrored")
+
+
+@dataclass(frozen=True)
+class Head:
+    name: str  # of its output in the graph
+    classes: list[str]
+    kind: str = "single"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    temperature: float = 1.0
+    threshold: float | None = None  # the least confidence that is `ok`; with None, no page is
+    target_precision: float | None = None
+    farthest: float | None = None  # the greatest distance from the training pages that is familiar
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    view: ViewConfig
+    view_version: int
+    heads: list[Head]
+    config: dict[str, Any]
+    calibration: Calibration = field(default_factory=Calibration)
+    landmarks: str = ""  # see `Landmarks.pack`
+    seen: list[str] = field(default_factory=list)  # the `mark` of each page and book that was learned from
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+
+
+def mark(name: str) -> str:
+    """Recognises a page or book without putting its name in a file that may be published."""
+    return value_digest(name)[:12]
+
+
+def parse_info(metadata: dict[str, str], name: str) -> ModelInfo:
+    if METADATA_KEY not in metadata:
+        raise PaleotypeError(f"{name} is an ONNX file that paleotype did not make. Give one of its models.")
+    newer = PaleotypeError(f"{name} was made by a newer paleotype. Upgrade paleotype to open it.")
+    try:
+        stored = json.loads(metadata[METADATA_KEY])
+        if stored.pop("format_version") > FORMAT_VERSION:
+            raise newer
+        view = VIEWS.get(stored["view"]["name"])
+        if view is None or stored["view_version"] > view.version:
+            raise newer
+        stored["view"] = ViewConfig(**stored["view"])
+        stored["heads"] = [Head(**head) for head in stored["heads"]]
+        stored["calibration"] = Calibration(**stored["calibration"])
+        return ModelInfo(**stored)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise PaleotypeError(f"{name} is damaged: its description cannot be read. Copy it again.") from None

@@ -1,0 +1,125 @@
+"""The predictor: a model file, ready to answer."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from paleotype.errors import PaleotypeError, UnreadableImageError
+from paleotype.imaging.decoding import count_pages, read_scan, scan_from_array
+from paleotype.imaging.discovery import find_images
+from paleotype.imaging.scan import Grey, Scan
+from paleotype.imaging.views import VIEWS, Inputs, cut_inputs
+from paleotype.inference.evidence import Evidence, judge
+from paleotype.inference.landmarks import Landmarks
+from paleotype.inference.model_file import EMBEDDING, INPUT, LABEL, ORIENTATION, ORIENTATIONS, parse_info
+from paleotype.inference.prediction import Prediction
+
+Source = str | os.PathLike[str] | NDArray
+
+SHOW_THROUGH = 0.3  # mirrored writing that is less dark than this, against its paper, is the other side's
+
+
+class Model:
+    def __init__(self, source: str | os.PathLike[str] | bytes, threads: int | None = None) -> None:
+        name = "The model" if isinstance(source, bytes) else os.fspath(source)
+        self.content = source if isinstance(source, bytes) else Path(source).read_bytes()
+        self.threads = threads
+        self._session = _open_session(self.content, name, threads)
+        self.info = parse_info(self._session.get_modelmeta().custom_metadata_map, name)
+        self.classes = self.info.heads[0].classes
+        self.identity = hashlib.sha256(self.content).hexdigest()[:12]
+        self.long_side = VIEWS[self.info.view.name].long_side
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self._landmarks = Landmarks.unpack(self.info.landmarks) if self.info.landmarks else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.content, 1)  # a copy runs in a worker, which has one core
+
+    def classify(self, sources: Source | Iterable[Source]) -> Iterator[Prediction]:
+        """One answer for each page of the files, folders and arrays (grey, RGB or RGBA), lazily and in order."""
+        for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray) else sources:
+            if isinstance(source, str | os.PathLike):
+                for path in find_images([Path(source)]) if Path(source).is_dir() else [Path(source)]:
+                    yield from self._classify_file(path)
+                continue
+            try:
+                yield self.classify_scan(scan_from_array(source, self.long_side))
+            except UnreadableImageError as error:
+                yield Prediction("unreadable", message=str(error))
+
+    def classify_page(self, path: Path, page: int = 1) -> Prediction:
+        try:
+            prediction = self.classify_scan(read_scan(path, page, self.long_side))
+        except UnreadableImageError as error:
+            prediction = Prediction("unreadable", message=str(error))
+        return replace(prediction, path=str(path), page=page)
+
+    def classify_scan(self, scan: Scan) -> Prediction:
+        return judge(self.examine(scan), self.classes, self.info.calibration)
+
+    def examine(self, scan: Scan) -> Evidence | None:
+        """None for a blank page. Other ways up are tried only where the first does not look upright."""
+        inputs = cut_inputs(scan, self.info.view)
+        if not len(inputs.pixels):
+            return None
+        evidence = self._weigh(inputs)
+        if evidence.orientation == "upright":
+            return evidence
+        if evidence.orientation == "mirrored" and _darkness(scan, inputs) < SHOW_THROUGH:
+            return None
+        for quarters in (1, 3) if evidence.orientation == "sideways" else (2,):
+            turned = cut_inputs(Scan(np.ascontiguousarray(np.rot90(scan.pixels, quarters))), self.info.view)
+            if len(turned.pixels) and (other := self._weigh(turned)).orientation == "upright":
+                return replace(other, turned=90 * quarters)
+        return evidence
+
+    def run(self, pixels: Grey) -> dict[str, NDArray]:
+        """The graph's outputs for a batch of view inputs: raw scores for each head, and the embedding."""
+        return dict(zip(self._outputs, self._session.run(None, {INPUT: pixels}), strict=True))
+
+    def _weigh(self, inputs: Inputs) -> Evidence:
+        outputs = self.run(inputs.pixels)
+        facing = outputs[ORIENTATION].mean(axis=0).argmax() if ORIENTATION in outputs else 0
+        distance = self._landmarks.distance(outputs[EMBEDDING].mean(axis=0)) if self._landmarks else 0.0
+        return Evidence(outputs[LABEL], distance, ORIENTATIONS[facing])
+
+    def _classify_file(self, path: Path) -> Iterator[Prediction]:
+        try:
+            pages = count_pages(path)
+        except UnreadableImageError as error:
+            yield Prediction("unreadable", message=str(error), path=str(path))
+        else:
+            yield from (self.classify_page(path, page) for page in range(1, pages + 1))
+
+
+def _open_session(content: bytes, name: str, threads: int | None) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or 0
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    available = onnxruntime.get_available_providers()
+    providers = [
+        provider for provider in ("CUDAExecutionProvider", "CPUExecutionProvider") if provider in available
+    ]
+    try:
+        # Given a path and not bytes, onnxruntime would read any other file that the model names.
+        return onnxruntime.InferenceSession(content, options, providers)
+    except Exception as error:  # its errors share no base class
+        raise PaleotypeError(
+            f"{name} is damaged, or is not a model file. Give a .onnx file from `paleotype train`."
+        ) from error
+
+
+def _darkness(scan: Scan, inputs: Inputs) -> float:
+    """Of the ink against its paper, from 0 to 1, where the page was read."""
+    boxes = (inputs.boxes / scan.reduction).astype(int).clip(min=0)
+    regions = [scan.pixels[top : bottom + 1, left : right + 1] for left, top, right, bottom in boxes]
+    ink, paper = np.median([np.percentile(region, [2, 98]) for region in regions], axis=0)
+    return float(1 - ink / max(paper, 1))

@@ -1,0 +1,34 @@
+"""One model's scores, for the terminal."""
+
+from collections.abc import Iterable, Mapping
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from paleotype.evaluation.intervals import Interval
+from paleotype.evaluation.metrics import Scores
+from paleotype.wording import counted
+
+NAMES = {"accuracy": "accuracy by page", "book_accuracy": "accuracy by book", "macro_f1": "macro-F1"}
+
+
+def print_scores(title: str, scores: Scores, intervals: Mapping[str, Interval], notes: Iterable[str]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    console.print(f"{title}: {counted(scores.pages, 'page')}", style="bold")
+    for key, name in NAMES.items():
+        interval = intervals[key]
+        console.print(
+            f"  {name:17} {interval.value:6.1%}  (95% interval {interval.low:.1%} to {interval.high:.1%})"
+        )
+    right = "" if scores.ok_precision is None else f"  (of those, {scores.ok_precision:.1%} right)"
+    console.print(f"  {'marked ok':17} {scores.ok_share:6.1%}{right}\n")
+
+    figures = (Column(name, justify="right") for name in ("precision", "recall", "F1", "pages"))
+    table = Table("class", *figures, box=None)
+    for label, own in scores.by_class.items():
+        table.add_row(label, f"{own.precision:.1%}", f"{own.recall:.1%}", f"{own.f1:.1%}", str(own.pages))
+    console.print(table)
+    for mistake in scores.commonest_confusions[:3]:
+        console.print(f" {mistake.truth} taken for {mistake.predicted}: {counted(mistake.pages, 'page')}")
+    for note in notes:
+        console.print(f"note: {note}")

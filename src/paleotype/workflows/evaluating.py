@@ -1,0 +1,122 @@
+"""Scoring a model file on a collection, or a config by cross-validation."""
+
+import json
+import os
+import time
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from statistics import mean
+
+from paleotype.collection.items import Collection, Item
+from paleotype.config.schema import ModelConfig, SplitConfig
+from paleotype.errors import PaleotypeError
+from paleotype.evaluation.metrics import Scores, score
+from paleotype.evaluation.outcomes import Outcome
+from paleotype.files import write_whole
+from paleotype.inference.model_file import mark
+from paleotype.inference.prediction import Prediction
+from paleotype.inference.predictor import Model
+from paleotype.parallel import Executor
+from paleotype.progress import progress
+from paleotype.wording import counted, listed
+
+TIMED_PAGES = 24
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    outcomes: list[Outcome]
+    pages_per_second: float  # on one core, decoding included
+    model_bytes: int
+    training_seconds: float
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def scores(self) -> Scores:
+        return score(self.outcomes)
+
+
+def evaluate(model: Model, collection: Collection, executor: Executor = Executor()) -> Evaluation:
+    if not collection.items:
+        raise PaleotypeError(
+            f"{collection.name} has no pages to score. Add books, so that some can be held out."
+        )
+    answers = executor.map(partial(_timed_outcome, Model(model.content, threads=1)), collection.items)
+    outcomes, seconds = zip(*progress(answers, "scoring", len(collection)), strict=True)
+    return Evaluation(
+        list(outcomes),
+        pages_per_second=1 / mean(seconds),
+        model_bytes=len(model.content),
+        training_seconds=model.info.provenance.get("training_seconds", 0.0),
+        notes=(*collection.notes, *_notes(model, list(outcomes))),
+    )
+
+
+def cross_validate(
+    collection: Collection,
+    config: ModelConfig,
+    folds: int,
+    split: SplitConfig,
+    executor: Executor = Executor(),
+) -> Evaluation:
+    """Every page, as judged by the model that was trained without its fold."""
+    # Scoring a file must not wait for torch.
+    from paleotype.collection.prepared import prepare
+    from paleotype.workflows.jobs import fit_side_by_side, planned
+    from paleotype.workflows.training import fold_parts, out_of_fold
+
+    parts = fold_parts(collection, config, folds, split)
+    with planned(parts, config, prepare(collection, config.view, executor)) as jobs:
+        fit_side_by_side(jobs, executor)
+        held_out = out_of_fold(jobs, parts, executor)
+    first = held_out.candidates[0].model
+    timed = evaluate(
+        first, collection.having(collection.items[:: len(collection) // TIMED_PAGES + 1]), executor
+    )
+    seconds = mean(candidate.seconds for candidate in held_out.candidates)
+    return Evaluation(held_out.outcomes, timed.pages_per_second, len(first.content), seconds, parts[0].notes)
+
+
+def save_evaluation(evaluation: Evaluation, path: Path) -> None:
+    """Image paths are stored relative to the file, so that a project can move."""
+    stored = asdict(evaluation)
+    for outcome in stored["outcomes"]:
+        outcome["item"]["path"] = Path(os.path.relpath(outcome["item"]["path"], path.parent)).as_posix()
+        del outcome["prediction"]["path"]
+    write_whole(path, json.dumps(stored))
+
+
+def load_evaluation(path: Path) -> Evaluation:
+    stored = json.loads(path.read_bytes())
+    outcomes = []
+    for outcome in stored["outcomes"]:
+        image = Path(os.path.normpath(path.parent.absolute() / outcome["item"]["path"]))
+        item = Item(**outcome["item"] | {"path": image})
+        outcomes.append(Outcome(item, Prediction(**outcome["prediction"], path=str(image))))
+    return Evaluation(**stored | {"outcomes": outcomes, "notes": tuple(stored["notes"])})
+
+
+def _timed_outcome(model: Model, item: Item) -> tuple[Outcome, float]:
+    started = time.perf_counter()
+    return Outcome(item, model.classify_page(item.path, item.page)), time.perf_counter() - started
+
+
+def _notes(model: Model, outcomes: list[Outcome]) -> list[str]:
+    seen = set(model.info.seen)
+    items = [outcome.item for outcome in outcomes]
+    notes = []
+    if trained := sum(mark(item.key) in seen for item in items):
+        notes.append(
+            f"The model was trained or calibrated on {trained} of these {counted(len(items), 'page')}, "
+            "so the scores say little about new books."
+        )
+    if books := sorted(
+        {i.book for i in items if i.book and mark(i.book) in seen and mark(i.key) not in seen}
+    ):
+        notes.append(f"The model has seen other pages of books named {listed(books)}, which flatters it.")
+    if lacking := sorted({item.label for item in items} - set(model.classes)):
+        notes.append(f"The model has no class {listed(lacking, len(lacking))}; those pages count as wrong.")
+    if unreadable := [outcome.item.name for outcome in outcomes if outcome.prediction.status == "unreadable"]:
+        notes.append(f"Unreadable, and counted as wrong: {listed(unreadable)}.")
+    return notes

@@ -1,0 +1,95 @@
+"""From split collections to uncalibrated models."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from importlib.metadata import version
+
+import numpy as np
+import torch
+from filelock import FileLock
+
+from paleotype.collection.items import Collection
+from paleotype.collection.prepared import Prepared
+from paleotype.config.schema import ModelConfig
+from paleotype.errors import PaleotypeError
+from paleotype.files import cache_folder, value_digest
+from paleotype.inference.landmarks import Landmarks
+from paleotype.inference.model_file import EMBEDDING
+from paleotype.inference.predictor import Model
+from paleotype.parallel import Executor
+from paleotype.training.export import described
+from paleotype.training.fitting import Job
+from paleotype.training.history import Check
+from paleotype.training.launching import run
+from paleotype.training.samples import centres, representatives
+
+LANDMARK_PAGES = 400
+LANDMARK_INPUTS = 4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: Model  # not yet calibrated
+    history: list[Check]
+    seconds: float
+
+
+@contextmanager
+def planned(parts: Sequence[Collection], config: ModelConfig, prepared: Prepared) -> Iterator[list[Job]]:
+    """A job for each split. Their checkpoints outlive an interruption, for the same call to go on from."""
+    identity = [version("paleotype"), asdict(config), [(part.digest, part.split_digest) for part in parts]]
+    folder = cache_folder() / "checkpoints" / value_digest(identity)[:20]
+    inked = [part.having(item for item in part.items if prepared.count(item)) for part in parts]
+    classes = sorted({label for part in inked for label in part.part("train").classes})
+    if len(classes) < 2:
+        raise PaleotypeError(f"Training needs written pages of two classes or more, and has {len(classes)}.")
+    jobs = [
+        Job(
+            config,
+            classes,
+            prepared,
+            # By content, so that renaming a file changes nothing.
+            train=sorted(part.part("train").items, key=lambda item: (item.key, item.label)),
+            validation=[item for item in part.part("val").items if item.label in classes],
+            folder=folder / str(number),
+        )
+        for number, part in enumerate(inked)
+    ]
+    with FileLock(folder.with_suffix(".lock")):
+        try:
+            yield jobs
+        except (OSError, MemoryError, RuntimeError):
+            raise  # the machine's failures, which are worth resuming from
+        except Exception:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        shutil.rmtree(folder)
+
+
+def fit_side_by_side(jobs: Sequence[Job], executor: Executor) -> None:
+    """Small networks gain more from a core each than from sharing cores. `finish` picks up the results."""
+    cores = executor.workers or torch.get_num_threads()
+    workers = min(cores, len(jobs))
+    if workers > 1 and not torch.cuda.is_available() and (jobs[0].config.schedule.devices or 1) == 1:
+        with Executor(workers).start(partial(_fit_alone, threads=cores // workers)) as pool:
+            list(pool.map(jobs))
+
+
+def _fit_alone(job: Job, threads: int) -> None:
+    torch.set_num_threads(threads)
+    run(job, lambda _: None)
+
+
+def finish(job: Job, on_check: Callable[[Check], None] | None = None) -> Candidate:
+    exported = run(job, on_check or (lambda _: None))
+    model = Model(exported.content, torch.get_num_threads())
+    embeddings = [
+        model.run(centres(job.prepared.inputs(item)[:LANDMARK_INPUTS], job.config.view.size))[EMBEDDING]
+        for item in representatives(job.train, LANDMARK_PAGES)
+    ]
+    landmarks = Landmarks.of(np.array([embedding.mean(axis=0) for embedding in embeddings]))
+    content = described(exported.content, replace(model.info, landmarks=landmarks.pack()))
+    return Candidate(Model(content, 1), exported.history, exported.seconds)

@@ -1,0 +1,149 @@
+"""Training one model, from a split collection to a calibrated model file."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from paleotype.collection.items import Collection
+from paleotype.collection.prepared import Prepared, prepare
+from paleotype.collection.splitting import fold_collection, split_collection
+from paleotype.config.schema import ModelConfig, SplitConfig
+from paleotype.evaluation.calibration import Examined, calibrate, cross_fitted
+from paleotype.evaluation.outcomes import Outcome
+from paleotype.files import write_whole
+from paleotype.imaging.scan import Grey
+from paleotype.inference.model_file import Calibration, mark
+from paleotype.inference.predictor import Model
+from paleotype.parallel import Executor
+from paleotype.training.export import described
+from paleotype.training.fitting import Job
+from paleotype.training.history import Check
+from paleotype.training.samples import TrainingSamples
+from paleotype.wording import counted, listed
+from paleotype.workflows.examining import examine
+from paleotype.workflows.jobs import Candidate, finish, fit_side_by_side, planned
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    history: list[Check]
+    seconds: float
+    validation: list[Outcome]  # with folds, every page as judged by the model that had not seen it
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    candidates: list[Candidate]
+    examined: list[list[Examined]]
+    outcomes: list[Outcome]
+
+
+def train(
+    collection: Collection,
+    config: ModelConfig,
+    output: Path,
+    *,
+    folds: int = 0,
+    provenance: Mapping[str, object] | None = None,
+    on_check: Callable[[Check], None] | None = None,
+    executor: Executor = Executor(),
+) -> Trained:
+    """Fit on the training books and calibrate on the validation books. The test books are not read.
+
+    With `folds`, calibrate on out-of-fold answers for both, and then fit on both.
+    """
+    started = time.perf_counter()
+    known = collection.part("train", "val")
+    prepared = prepare(known, config.view, executor)
+    parts = fold_parts(known, config, folds, SplitConfig()) if folds else []
+    if folds:
+        unsplit = known.having(replace(item, split=None) for item in known.items)
+        known = split_collection(unsplit, _holding_out(config, SplitConfig(test=0)), config.seed)
+
+    with planned([*parts, known], config, prepared) as jobs:
+        fit_side_by_side(jobs, executor)
+        final = finish(jobs[-1], on_check)
+        classes = final.model.classes
+        # Calibrate the export, not the network: the export is what users run.
+        if folds:
+            held_out = out_of_fold(jobs[:-1], parts, executor)
+            pages = [page for fold in held_out.examined for page in fold]
+        else:
+            pages = examine(final.model, known.part("val"), executor)
+        calibration = calibrate(pages, classes, config.target_precision)
+        seconds = max(time.perf_counter() - started, final.seconds)  # a resumed run began earlier
+        facts = {
+            "paleotype": version("paleotype"),
+            "collection": collection.name,
+            "collection_digest": collection.digest,
+            "split_digest": collection.split_digest,
+            "folds": folds,
+            "training_pages": len(jobs[-1].train),
+            "training_seconds": round(seconds, 1),
+        }
+        seen = sorted({mark(name) for item in known.items for name in (item.key, item.book) if name})
+        info = replace(
+            final.model.info, calibration=calibration, seen=seen, provenance=facts | dict(provenance or {})
+        )
+        write_whole(output, described(final.model.content, info))
+
+    outcomes = held_out.outcomes if folds else [page.outcome(classes, calibration) for page in pages]
+    notes = (*collection.notes, *_notes(known, prepared, calibration, pages, folds))
+    return Trained(Model(output, 1), final.history, seconds, outcomes, notes)
+
+
+def fold_parts(
+    collection: Collection, config: ModelConfig, folds: int, split: SplitConfig
+) -> list[Collection]:
+    return fold_collection(collection, folds, _holding_out(config, split), config.seed)
+
+
+def out_of_fold(jobs: Sequence[Job], parts: Sequence[Collection], executor: Executor) -> OutOfFold:
+    candidates = [finish(job) for job in jobs]
+    examined = [
+        examine(candidate.model, part.part("test"), executor)
+        for candidate, part in zip(candidates, parts, strict=True)
+    ]
+    outcomes = cross_fitted(examined, jobs[0].classes, jobs[0].config.target_precision)
+    return OutOfFold(candidates, examined, outcomes)
+
+
+def augmented_examples(collection: Collection, config: ModelConfig, count: int = 24) -> Grey:
+    """Inputs as the network sees them in training, less those that only teach it orientation."""
+    pages = collection.part("train")
+    prepared = prepare(pages, config.view)
+    upright = replace(config, schedule=replace(config.schedule, turned=0))
+    items = [item for item in pages.items if prepared.count(item)]
+    samples = TrainingSamples(items, prepared, pages.classes, upright)
+    return np.array([samples[number][0] for number in range(count)])
+
+
+def _holding_out(config: ModelConfig, split: SplitConfig) -> SplitConfig:
+    """Where folds calibrate, books are kept from training only if the schedule watches them."""
+    return split if config.schedule.needs_validation else replace(split, validation=0)
+
+
+def _notes(
+    known: Collection, prepared: Prepared, calibration: Calibration, pages: Sequence[Examined], folds: int
+) -> list[str]:
+    notes = []
+    if blank := [item.name for item in known.items if not prepared.count(item)]:
+        notes.append(
+            f"No writing was found on {counted(len(blank), 'page')}, so not trained on: {listed(blank)}."
+        )
+    if calibration.threshold is None:
+        books = counted(len({page.item.group for page in pages}), "book" if known.has_books else "page")
+        remedy = (
+            "Add books, or lower target_precision" if folds else "Train with --folds 5, to calibrate on all"
+        )
+        notes.append(
+            f"No confidence is shown to be {calibration.target_precision:.0%} right by the {books} held out, "
+            f"so this model marks no page `ok`. {remedy}."
+        )
+    return notes
