@@ -58,6 +58,10 @@ def find_table(folder: Path) -> Path | None:
     return tables[0] if tables else None
 
 
+def page_name(item: Item) -> str:
+    return item.name if item.page == 1 else f"{item.name} page {item.page}"
+
+
 def _name(path: Path, root: Path) -> str:
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 

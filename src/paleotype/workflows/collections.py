@@ -3,9 +3,31 @@
 from pathlib import Path
 
 from paleotype.collection.items import Collection
-from paleotype.collection.reading import read_collection
+from paleotype.collection.reading import page_name, read_collection
+from paleotype.collection.survey import Survey, survey_collection
+from paleotype.collection.twins.finding import find_copies
+from paleotype.collection.twins.tying import tie_twins
+from paleotype.errors import PaleotypeError
 from paleotype.parallel import Executor
+from paleotype.wording import counted, listed
 
 
 def open_collection(source: Path, executor: Executor | None = None) -> Collection:
-    return read_collection(source)
+    executor = executor or Executor()
+    collection = read_collection(source)
+    survey = survey_collection(collection, executor)
+    require_readable(collection, survey)
+    return tie_twins(collection, find_copies(collection, survey, executor))
+
+
+def require_readable(collection: Collection, survey: Survey) -> None:
+    causes = [
+        f"{page_name(item)} ({survey.unreadable[item.key]})"
+        for item in collection.items
+        if item.key in survey.unreadable
+    ]
+    if causes:
+        raise PaleotypeError(
+            f"{counted(len(causes), 'image')} of {collection.name} cannot be read: {listed(causes, 50, '; ')}. "
+            "Replace or remove each; `paleotype audit` lists them too."
+        )

@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from paleotype.cli import _options
+
+
+@click.command()
+@_options.collection
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    default="audit",
+    show_default=True,
+    help="For index.html, duplicates.csv and audit.json.",
+)
+@_options.seed
+@_options.split_by
+@_options.workers
+def command(
+    source: Path, output: Path, seed: int, split_by: Literal["book", "page"], workers: int | None
+) -> None:
+    """Find duplicates, leaks, blank and unreadable files in a collection."""
+    from paleotype.collection.reading import read_collection
+    from paleotype.config.schema import SplitConfig
+    from paleotype.parallel import Executor
+    from paleotype.reports.pages import PAGE
+    from paleotype.workflows.audit import write_audit
+
+    findings = write_audit(read_collection(source), output, SplitConfig(by=split_by), seed, Executor(workers))
+    for name, count in findings.counts().items():
+        click.echo(f"{count:>9,}  {name.replace('_', ' ')}")
+    for note in findings.collection.notes:
+        click.echo(f"note: {note}")
+    if findings.shortcut:
+        click.echo(findings.shortcut.meaning)
+    click.echo(f"Report: {output / PAGE}")

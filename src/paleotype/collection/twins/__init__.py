@@ -1,0 +1,1 @@
+"""Near-duplicates: candidates come from an index of local features, and are verified by overlay."""

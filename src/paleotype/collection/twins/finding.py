@@ -1,0 +1,105 @@
+"""Find the sets of pages in a collection that are copies of one another."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from paleotype.collection.items import Collection, Item
+from paleotype.collection.survey import Look, Survey, read_for_comparison, survey_folder
+from paleotype.collection.twins.features import at_working_size
+from paleotype.collection.twins.glyphs import is_glyph_sized, outline_code, same_glyph
+from paleotype.collection.twins.index import candidate_pairs
+from paleotype.collection.twins.overlay import find_transform, same_page
+from paleotype.files import value_digest, write_whole
+from paleotype.parallel import Executor
+from paleotype.progress import progress
+
+LEAST_SHARED_FEATURES = 4
+
+Link = tuple[str, str]
+Page = tuple[Item, Look]
+
+
+@dataclass(frozen=True)
+class Copies:
+    """Two or more items that show the same page."""
+
+    items: tuple[Item, ...]
+    blank: bool  # one empty image that stands in for the missing leaves of many books gives nothing away
+
+    @property
+    def exact(self) -> bool:
+        return len({item.key for item in self.items}) == 1
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({item.label for item in self.items})
+
+    @property
+    def splits(self) -> set[str]:
+        return {item.split for item in self.items if item.split}
+
+
+def find_copies(collection: Collection, survey: Survey, executor: Executor) -> list[Copies]:
+    readable = [item for item in collection.items if item.key in survey.looks]
+    # In order of content, so that renaming files changes nothing.
+    pages = [(item, survey.looks[key]) for key, item in sorted({item.key: item for item in readable}.items())]
+    leader = components(_cached_links(pages, executor))
+    sets = defaultdict(list)
+    for item in readable:
+        sets[leader.get(item.key, item.key)].append(item)
+    return [
+        Copies(tuple(items), blank=all(survey.looks[item.key].blank for item in items))
+        for items in sets.values()
+        if len(items) > 1
+    ]
+
+
+def components(links: Iterable[Link]) -> dict[str, str]:
+    """For each linked name, the first in sorted order of all that it is connected with."""
+    names, ends = np.unique(np.array(list(links), object).reshape(-1), return_inverse=True)
+    graph = coo_array((np.ones(len(ends) // 2), (ends[::2], ends[1::2])), shape=(len(names),) * 2)
+    first: dict[int, str] = {}
+    parts = connected_components(graph, directed=False)[1]
+    return {name: first.setdefault(part, name) for name, part in zip(names, parts, strict=True)}
+
+
+def _cached_links(pages: list[Page], executor: Executor) -> list[Link]:
+    path = survey_folder() / "links" / f"{value_digest([item.key for item, _ in pages])}.json"
+    with suppress(OSError, ValueError):
+        return [(first, second) for first, second in json.loads(path.read_bytes())]
+    links = [*_page_links(pages, executor), *_glyph_links(pages)]
+    write_whole(path, json.dumps(links))
+    return links
+
+
+def _page_links(pages: list[Page], executor: Executor) -> Iterator[Link]:
+    positions = candidate_pairs([look.features.codes for _, look in pages], LEAST_SHARED_FEATURES)
+    pairs = [(pages[first], pages[second]) for first, second in positions]
+    links = progress(executor.map(_verified_link, pairs), "Comparing pages", len(pairs), unit="pair")
+    return filter(None, links)
+
+
+def _verified_link(pair: tuple[Page, Page]) -> Link | None:
+    (first, first_look), (second, second_look) = pair
+    transform = find_transform(first_look.features, second_look.features)
+    if transform is None:
+        return None
+    one, other = (at_working_size(read_for_comparison(item, look.facts)) for item, look in pair)
+    return (first.key, second.key) if same_page(one, other, transform) else None
+
+
+def _glyph_links(pages: list[Page]) -> Iterator[Link]:
+    small = [is_glyph_sized(look.facts.width, look.facts.height) for _, look in pages]
+    if not any(small):
+        return
+    for first, second in candidate_pairs([outline_code(look.thumbnail) for _, look in pages], least_votes=1):
+        (one, one_look), (other, other_look) = pages[first], pages[second]
+        if (small[first] or small[second]) and same_glyph(one_look.thumbnail, other_look.thumbnail):
+            yield one.key, other.key
