@@ -24,19 +24,15 @@ class Shortcut:
     @property
     def meaning(self) -> str:
         scores = (
-            f"Thumbnails alone, in which no letter of a page can be read, get {self.random:.0%} under a random "
-            f"split of pages and {self.in_use:.0%} under the split in use (the commonest class: {self.chance:.0%})"
+            f"Thumbnails alone get {self.random:.0%} under a random split of pages and {self.in_use:.0%} "
+            f"under the split in use, where always answering the commonest class gets {self.chance:.0%}."
         )
-        if self.in_use - self.chance < 2 * NOTABLE and self.random - self.in_use < NOTABLE:
-            return f"{scores}, so the look of a page gives little away."
-        if self.random - self.in_use < NOTABLE:
-            return (
-                f"{scores}, so only a score well above {self.in_use:.0%} shows that a model reads the script."
-            )
-        return (
-            f"{scores}, so a random split rewards recognising the book or the page, and under the split in use "
-            f"only a score well above {max(self.in_use, self.chance):.0%} shows that a model reads the script."
-        )
+        bar = f"a score well above {max(self.in_use, self.chance):.0%} shows that a model reads the script"
+        if self.random - self.in_use >= NOTABLE:
+            return f"{scores} So a random split rewards recognising the book or the page; here, only {bar}."
+        if self.in_use - self.chance >= 2 * NOTABLE:
+            return f"{scores} So the look of a page gives its label away, and only {bar}."
+        return f"{scores} So the look of a page gives little away."
 
 
 def shortcut_score(at_random: Collection, in_use: Collection, survey: Survey) -> Shortcut | None:

@@ -25,12 +25,12 @@ METRICS = "audit.json"
 def audit(
     collection: Collection,
     folder: Path,
-    split: SplitConfig | None = None,
+    split: SplitConfig = SplitConfig(),
     seed: int = 0,
-    executor: Executor | None = None,
+    executor: Executor = Executor(),
 ) -> Collection:
     """Write the report, stop if an image is unreadable, and return the collection with its twins tied."""
-    findings = write_audit(collection, folder, split or SplitConfig(), seed, executor or Executor())
+    findings = write_audit(collection, folder, split, seed, executor)
     require_readable(collection, findings.survey)
     return tie_twins(collection, findings.copies)
 

@@ -12,8 +12,7 @@ from paleotype.parallel import Executor
 from paleotype.wording import counted, listed
 
 
-def open_collection(source: Path, executor: Executor | None = None) -> Collection:
-    executor = executor or Executor()
+def open_collection(source: Path, executor: Executor = Executor()) -> Collection:
     collection = read_collection(source)
     survey = survey_collection(collection, executor)
     require_readable(collection, survey)
@@ -28,6 +27,6 @@ def require_readable(collection: Collection, survey: Survey) -> None:
     ]
     if causes:
         raise PaleotypeError(
-            f"{counted(len(causes), 'image')} of {collection.name} cannot be read: {listed(causes, 50, '; ')}. "
-            "Replace or remove each; `paleotype audit` lists them too."
+            f"{counted(len(causes), 'image')} of {collection.name} cannot be read: "
+            f"{listed(causes, 50, '; ')}. Replace or remove each; `paleotype audit` lists them too."
         )

@@ -1,0 +1,118 @@
+"""A comparison of models, for the terminal, as a page, and as a table of doubtful labels."""
+
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.table import Column, Table
+
+from paleotype.collection.items import Item
+from paleotype.collection.reading import page_name
+from paleotype.config.schema import ViewConfig
+from paleotype.errors import UnreadableImageError
+from paleotype.evaluation.comparison import Comparison, Standing
+from paleotype.evaluation.intervals import SCORES, Interval
+from paleotype.evaluation.suspects import one_for_each_book
+from paleotype.imaging.decoding import read_scan
+from paleotype.imaging.views import VIEWS, cut_inputs
+from paleotype.parallel import Executor
+from paleotype.reports.pages import render_page
+from paleotype.reports.thumbnails import data_uri, thumbnails
+from paleotype.spreadsheet import write_csv
+
+PICTURED = 24
+PRINTED = 5
+THUMBNAIL = 280
+LETTERS = ViewConfig("patches", size=THUMBNAIL, line_height=40)  # large enough to judge the script by
+COSTS = ("training", "pages/s", "size")
+
+
+def print_comparison(comparison: Comparison) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(f"Scores in % on {comparison.basis}, with 95% intervals", style="bold", soft_wrap=True)
+    scores = _table("model", *SCORES.values(), *COSTS)
+    for model in comparison.standings:
+        scores.add_row(model.name, *map(_score, model.intervals.values()), *_costs(model))
+    console.print(scores)
+    if comparison.differences:
+        console.print("\nDifferences on the same books, in points", style="bold")
+        differences = _table("models", *SCORES.values())
+        for pair in comparison.differences:
+            cells = (f"{interval.verdict}\n{_difference(interval)}" for interval in pair.intervals.values())
+            differences.add_row(f"{pair.first}\n against {pair.second}", *cells)
+        console.print(differences)
+    if comparison.suspects:
+        console.print("\nLikeliest wrong labels", style="bold")
+        for suspect in one_for_each_book(comparison.suspects)[:PRINTED]:
+            console.print(
+                f"{page_name(suspect.item)}: labelled {suspect.item.label}, "
+                f"looks like {suspect.suggestion} ({suspect.suggestion_probability:.0%})",
+                soft_wrap=True,
+            )
+    for note in comparison.notes:
+        console.print(f"note: {note}", soft_wrap=True)
+
+
+def comparison_page(comparison: Comparison, executor: Executor) -> str:
+    suspects = one_for_each_book(comparison.suspects)[:PICTURED]
+    items = [suspect.item for suspect in suspects]
+    return render_page(
+        "comparison.html",
+        comparison=comparison,
+        score_names=SCORES,
+        columns=[*SCORES.values(), *COSTS],
+        score=_score,
+        difference=_difference,
+        costs=_costs,
+        suspects=suspects,
+        pictures=thumbnails(items, THUMBNAIL, executor),
+        letters={item.key: _letters(item) for item in items},
+    )
+
+
+def write_suspects(comparison: Comparison, path: Path) -> None:
+    header = ("path", "page", "book", "label", "suggestion", "label_probability", "suggestion_probability")
+    rows = (
+        (
+            *(
+                suspect.item.name,
+                suspect.item.page,
+                suspect.item.book,
+                suspect.item.label,
+                suspect.suggestion,
+            ),
+            *(round(suspect.label_probability, 4), round(suspect.suggestion_probability, 4)),
+        )
+        for suspect in comparison.suspects
+    )
+    write_csv(path, header, rows)
+
+
+def _table(first: str, *others: str) -> Table:
+    # Fold rather than cut short, so that a narrow terminal loses no digit.
+    columns = (Column(name, justify="right", overflow="fold") for name in others)
+    return Table(Column(first, overflow="fold"), *columns, box=None, pad_edge=False)
+
+
+def _score(interval: Interval) -> str:
+    return f"{100 * interval.value:.1f} ({100 * interval.low:.0f}–{100 * interval.high:.0f})"
+
+
+def _difference(interval: Interval) -> str:
+    return f"{100 * interval.value:+.1f} ({100 * interval.low:+.1f} to {100 * interval.high:+.1f})"
+
+
+def _costs(model: Standing) -> tuple[str, str, str]:
+    return (
+        f"{model.training_seconds:,.0f} s",
+        f"{model.pages_per_second:,.1f}",
+        f"{model.model_bytes / 1e6:.1f} MB",
+    )
+
+
+def _letters(item: Item) -> str:
+    try:
+        patches = cut_inputs(read_scan(item.path, item.page, VIEWS[LETTERS.name].long_side), LETTERS).pixels
+    except UnreadableImageError:
+        return ""
+    return data_uri(np.asarray(patches[0])) if len(patches) else ""

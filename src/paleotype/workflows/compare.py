@@ -1,0 +1,97 @@
+"""Train several configs on the same books, and report how they stand to one another."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from paleotype.collection.items import Collection
+from paleotype.collection.splitting import split_collection
+from paleotype.config.schema import ModelConfig, SplitConfig
+from paleotype.errors import PaleotypeError
+from paleotype.evaluation.comparison import Comparison, compare_models
+from paleotype.files import write_whole
+from paleotype.parallel import Executor
+from paleotype.progress import say
+from paleotype.reports.comparison import comparison_page, write_suspects
+from paleotype.reports.pages import PAGE, check_report_folder
+from paleotype.wording import counted
+from paleotype.workflows.collections import open_collection
+from paleotype.workflows.evaluating import Evaluation, cross_validate
+from paleotype.workflows.experiments import evaluate_tracked, track_comparison, train_tracked
+
+METRICS = "comparison.json"
+SUSPECTS = "suspects.csv"
+
+
+def compare(
+    source: Path,
+    configs: Mapping[str, ModelConfig],
+    folder: Path,
+    *,
+    folds: int = 0,
+    split: SplitConfig = SplitConfig(),
+    executor: Executor = Executor(),
+) -> Comparison:
+    """On one split, or with `folds` on every book. The configs share a seed, which also makes the split."""
+    check_report_folder(folder, METRICS, SUSPECTS)
+    folder.mkdir(parents=True, exist_ok=True)  # to fail before the training, not after it
+    [(seed, profile)] = {(config.seed, config.profile) for config in configs.values()}
+    collection = open_collection(source, executor)
+    collection = _for_folds(collection) if folds else _with_test_books(collection, split, seed)
+    evaluations = {}
+    for number, (name, config) in enumerate(configs.items(), 1):
+        say(f"Training {name} ({number} of {len(configs)})")
+        if folds:
+            evaluations[name] = cross_validate(collection, config, folds, split, executor)
+        else:
+            evaluations[name] = _train_and_test(collection, replace(config, name=name), executor)
+    comparison = compare_evaluations(evaluations, folder, folds)
+    params = {
+        "models": ", ".join(configs),
+        "folds": folds,
+        "split_by": split.by,
+        "seed": seed,
+        "profile": profile,
+    }
+    with TemporaryDirectory() as own:  # the user's folder may hold other files, which are not for MLflow
+        for name in (PAGE, METRICS, SUSPECTS):
+            shutil.copy(folder / name, own)
+        track_comparison(replace(collection, notes=comparison.notes), comparison, Path(own), params)
+    return comparison
+
+
+def compare_evaluations(evaluations: Mapping[str, Evaluation], folder: Path, folds: int = 0) -> Comparison:
+    comparison = compare_models(evaluations, folds)
+    write_whole(folder / PAGE, comparison_page(comparison, Executor(1)))
+    write_whole(folder / METRICS, json.dumps(comparison.metrics(), indent=2) + "\n")
+    write_suspects(comparison, folder / SUSPECTS)
+    return comparison
+
+
+def _for_folds(collection: Collection) -> Collection:
+    """Choosing a model must not use up test books that the user has set aside."""
+    if not collection.part("test"):
+        return collection
+    kept = split_collection(collection, SplitConfig(validation=0), seed=0)
+    note = f"The folds leave out the collection's own {counted(len(kept.part('test')), 'test page')}."
+    return replace(kept.part("train", "val"), notes=(*collection.notes, note))
+
+
+def _with_test_books(collection: Collection, split: SplitConfig, seed: int) -> Collection:
+    collection = split_collection(collection, split, seed)
+    if not collection.part("test"):
+        raise PaleotypeError(
+            f"No class of {collection.name} has a second book to test on. "
+            "Add books, or pass --split-by page for an optimistic score."
+        )
+    return collection
+
+
+def _train_and_test(collection: Collection, config: ModelConfig, executor: Executor) -> Evaluation:
+    with TemporaryDirectory() as folder:  # MLflow keeps the model
+        model_file = Path(folder) / "model.onnx"
+        train_tracked(collection, config, model_file, executor=executor)
+        return evaluate_tracked(collection, model_file, executor)

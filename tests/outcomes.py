@@ -1,0 +1,34 @@
+"""Outcomes made up for testing scores, with no image or model behind them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from paleotype.collection.items import Item
+from paleotype.evaluation.outcomes import Outcome
+from paleotype.inference.prediction import Prediction
+
+CLASSES = ("caroline", "cursiva", "textualis")
+
+
+def answered(item, answer, confidence=0.8):
+    probabilities = dict.fromkeys((*CLASSES, item.label), (1 - confidence) / 2) | {answer: confidence}
+    return Outcome(item, Prediction("ok", answer, confidence, probabilities))
+
+
+def book_outcomes(number, right):
+    """A book whose pages are right or wrong as `right` says."""
+    label, other = CLASSES[number % 3], CLASSES[(number + 1) % 3]
+    names = [f"book{number}/{page}" for page in range(len(right))]
+    items = [Item(Path(name), name, name, label, book=f"book{number}") for name in names]
+    return [answered(item, label if is_right else other) for item, is_right in zip(items, right, strict=True)]
+
+
+def simulated(random: np.random.Generator, books, *accuracies):
+    """Outcomes of one model for each true accuracy. As in life, a book is mostly right or mostly wrong."""
+    models = [[] for _ in accuracies]
+    for number in range(books):
+        pages = random.integers(1, 10)
+        for outcomes, accuracy in zip(models, accuracies, strict=True):
+            outcomes += book_outcomes(number, random.random(pages) < random.beta(accuracy, 1 - accuracy))
+    return models
