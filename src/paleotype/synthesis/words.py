@@ -48,6 +48,6 @@ def drawable(words: Sequence[str], face: Face) -> tuple[str, ...]:
     kept = tuple(filter(face.can_draw, words))
     if not kept:
         raise PaleotypeError(
-            f"{face.path} lacks a character of every word of the text. Give --text in its script, or leave it out."
+            f"{face.path} lacks a character of every word. Give --text in its script, or leave it out."
         )
     return kept

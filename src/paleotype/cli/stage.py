@@ -1,0 +1,14 @@
+import click
+
+from paleotype.workflows.pipeline.stages import COMMON_STAGES, MODEL_STAGES
+
+
+@click.command(hidden=True)
+@click.argument("name", type=click.Choice([*COMMON_STAGES, *MODEL_STAGES]))
+@click.argument("model", required=False)
+def command(name: str, model: str | None) -> None:
+    """Run one stage of dvc.yaml. `dvc repro` calls this."""
+    if (name in MODEL_STAGES) != (model is not None):
+        raise click.UsageError(f"The stages that take a MODEL are {', '.join(MODEL_STAGES)}.")
+    for line in COMMON_STAGES[name]() if model is None else MODEL_STAGES[name](model):
+        click.echo(line)

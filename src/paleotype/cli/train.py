@@ -1,0 +1,80 @@
+import os
+from pathlib import Path
+
+import click
+
+from paleotype.cli import _options
+from paleotype.errors import PaleotypeError
+
+
+@click.command()
+@_options.collection
+@_options.model_config
+@click.option(
+    "-o",
+    "--output",
+    metavar="MODEL.onnx",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The model file to write.",
+)
+@click.option(
+    "--folds",
+    type=click.IntRange(2),
+    help="Score and calibrate by cross-validation, then train on every book. Takes that many more trainings.",
+)
+@_options.profile
+@_options.settings
+@_options.seed
+@_options.split_by
+@_options.workers
+def command(
+    source: Path,
+    model: str,
+    output: Path,
+    folds: int | None,
+    profile: str,
+    settings: tuple[str, ...],
+    seed: int,
+    split_by: str,
+    workers: int | None,
+) -> None:
+    """Train a model on a labelled collection, and record the run in MLflow."""
+    from paleotype.config.loading import load_model_config, parse_settings, validate
+    from paleotype.config.schema import SplitConfig
+
+    config = load_model_config(model, profile, {"seed": seed, **parse_settings(settings)})
+    if folds and split_by == "page":
+        raise PaleotypeError("--folds calibrates by book. Leave out --split-by, or use `paleotype compare`.")
+    _check_output(output)
+
+    from paleotype.collection.splitting import split_collection
+    from paleotype.parallel import Executor
+    from paleotype.workflows.collections import open_collection
+    from paleotype.workflows.experiments import evaluate_tracked, train_tracked
+    from paleotype.workflows.recording import score_line
+
+    executor = Executor(workers)
+    split = (
+        SplitConfig(test=0, validation=0) if folds else validate(SplitConfig, {"by": split_by}, "--split-by")
+    )
+    collection = split_collection(open_collection(source, executor), split, config.seed)
+    tracked = train_tracked(collection, config, output, folds or 0, executor)
+    click.echo(f"Wrote {output} in {tracked.trained.seconds:.0f} s. {tracked.standing}")
+    click.echo(score_line("out of fold" if folds else "validation", tracked.trained.validation))
+    notes = tracked.trained.notes
+    if collection.part("test"):
+        evaluation = evaluate_tracked(collection, output, executor)
+        click.echo(score_line("test", evaluation.outcomes))
+        notes += evaluation.notes
+    for note in dict.fromkeys(notes):
+        click.echo(f"note: {note}")
+
+
+def _check_output(output: Path) -> None:
+    """Before the training, not after it."""
+    if output.suffix != ".onnx":
+        raise PaleotypeError(f"{output} is not a name for a model file. End it in .onnx.")
+    folder = next(folder for folder in output.absolute().parents if folder.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise PaleotypeError(f"{output} cannot be written in {folder}. Choose another folder.")

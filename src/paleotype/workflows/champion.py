@@ -1,0 +1,81 @@
+"""Registering a model, and its contest with the holder of the `champion` alias."""
+
+from collections.abc import Sequence
+
+from paleotype.collection.items import Collection
+from paleotype.errors import PaleotypeError
+from paleotype.evaluation.outcomes import Outcome
+from paleotype.inference.model_file import mark
+from paleotype.inference.predictor import Model
+from paleotype.parallel import Executor
+from paleotype.tracking import Experiment, Registry, Run
+from paleotype.wording import counted
+from paleotype.workflows.evaluating import evaluate
+from paleotype.workspace import dvc_experiment
+
+
+def register(
+    experiment: Experiment,
+    run: Run,
+    model: Model,
+    validation: Sequence[Outcome],
+    collection: Collection,
+    executor: Executor,
+) -> str:
+    """Make the run's model a version of the collection's, and say what became of the alias."""
+    out_of_fold = bool(model.info.provenance["folds"])
+    trained_books = set() if out_of_fold else {item.group for item in collection.part("train").items}
+    fair = [outcome for outcome in validation if outcome.item.group not in trained_books]
+    answers = {mark(outcome.item.key): outcome.prediction.label for outcome in fair}
+    registry = Registry(experiment)
+    with experiment.store.locked():
+        version = registry.register(
+            run, {key: model.info.config[key] for key in ("name", "profile")}, answers
+        )
+        if dvc_experiment():
+            wins, reason = False, "A DVC experiment never takes the alias champion"
+        elif 2 * len(fair) <= len(validation):
+            wins, reason = False, "Without validation books of its own it cannot be champion"
+        elif holder := registry.champion():
+            try:
+                wins, reason = _contest(registry, holder, fair, collection, not out_of_fold, executor)
+            except PaleotypeError as error:  # no reason to lose a model that has just been trained
+                wins, reason = False, f"The champion stays, unchallenged: {str(error).rstrip('.')}"
+        else:
+            wins, reason = True, "It is the first champion"
+        if wins:
+            registry.crown(version)
+    run.log_tags({"champion": reason})
+    return f"Registered as models:/{registry.name}/{version}. {reason}."
+
+
+def _contest(
+    registry: Registry,
+    holder: str,
+    challenger: Sequence[Outcome],
+    collection: Collection,
+    ask_holder: bool,
+    executor: Executor,
+) -> tuple[bool, str]:
+    """On the challenger's validation books, less those that the holder was trained on."""
+    answers = registry.answers(holder)
+    enough = min(len(answers), len(challenger)) / 2
+    # Out-of-fold answers cover the holder's test books as well, and those must not be asked about.
+    if ask_holder:
+        model = Model(registry.model_file(holder), 1)
+        seen = set(model.info.seen)
+        items = [outcome.item for outcome in challenger]
+        new = [
+            item for item in items if not any(mark(name) in seen for name in (item.key, item.book) if name)
+        ]
+        for outcome in evaluate(model, collection.having(new), executor).outcomes if new else ():
+            answers[mark(outcome.item.key)] = outcome.prediction.label
+    shared = [outcome for outcome in challenger if mark(outcome.item.key) in answers]
+    if not shared or len(shared) < enough:
+        return False, f"Version {holder} stays champion: the two have too few validation books in common"
+    own = sum(outcome.correct for outcome in shared)
+    other = sum(answers[mark(outcome.item.key)] == outcome.item.label for outcome in shared)
+    result = (
+        f"{own} right to version {holder}'s {other}, of the same {counted(len(shared), 'validation page')}"
+    )
+    return own > other, f"{'It is the new champion' if own > other else 'The champion stays'}: {result}"

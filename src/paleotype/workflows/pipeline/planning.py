@@ -1,0 +1,82 @@
+"""`params.yaml`, and the stage that turns it into a plan for each model."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from annotated_types import Ge, MinLen
+
+from paleotype.config.loading import flatten, load_model_config, model_config_path, read_yaml, validate
+from paleotype.config.schema import AUTO, ModelConfig, Section, SplitConfig
+from paleotype.config.space import STRENGTH, Settings, read_space
+from paleotype.errors import PaleotypeError
+from paleotype.files import write_whole
+from paleotype.wording import listed
+from paleotype.workflows.pipeline.layout import PARAMS, files_of
+
+
+@dataclass(frozen=True)
+class SweepParams(Section):
+    models: tuple[str, ...]
+    trials: Annotated[int, Ge(0)]
+    space: str
+
+
+@dataclass(frozen=True)
+class Params(Section):
+    models: Annotated[tuple[str, ...], MinLen(1)]
+    profile: Literal["full", "quick", "sample"]
+    seed: Annotated[int, Ge(0)]
+    split: SplitConfig
+    sweep: SweepParams
+    strength: Any = AUTO  # checked with each model's config
+    overrides: dict[str, dict[str, Any] | None] = field(default_factory=dict)
+
+    def settings(self, model: str) -> dict[str, Any]:
+        """A model's own value wins over the common one, unless it is `auto`."""
+        common = {"seed": self.seed, STRENGTH: self.strength}
+        own = flatten(self.overrides.get(model) or {})
+        return common | {key: value for key, value in own.items() if value != AUTO or key not in common}
+
+
+def read_params() -> Params:
+    params = validate(Params, read_yaml(PARAMS), PARAMS.name)
+    for model in (*params.models, *params.overrides, *params.sweep.models):
+        if model_config_path(model).stem != model:
+            raise PaleotypeError(
+                f"{PARAMS.name}: put {model} in configs/models, and name it without its suffix."
+            )
+    return params
+
+
+def configure() -> Iterator[str]:
+    params = read_params()
+    for model in params.models:
+        files, settings = files_of(model), params.settings(model)
+        config = load_model_config(model, params.profile, settings)
+        write_yaml(files.config, asdict(config))
+        write_yaml(files.view, asdict(config.view))
+        plan: dict[str, Any] = {}
+        if params.sweep.trials and model in params.sweep.models:
+            space = read_space(Path(params.sweep.space), partial(planned_config, model))
+            open_keys = sorted(key for key, value in settings.items() if value == AUTO)
+            if fixed := [key for key in space if key not in open_keys]:
+                yield f"{model}: the sweep leaves out {listed(fixed)}, not being `auto` in {PARAMS.name}."
+            if searched := {key: asdict(space[key]) for key in space if key in open_keys}:
+                # The config is here too, so that a change to it runs the sweep again.
+                plan = {"trials": params.sweep.trials, "space": searched, "open_keys": open_keys}
+                plan["config"] = asdict(config)
+        write_yaml(files.sweep, plan)
+
+
+def planned_config(model: str, changes: Settings) -> ModelConfig:
+    path = files_of(model).config
+    return load_model_config(path, read_yaml(path)["profile"], changes)
+
+
+def write_yaml(path: Path, content: dict[str, Any]) -> None:
+    write_whole(path, yaml.safe_dump(json.loads(json.dumps(content))))  # JSON makes lists of tuples

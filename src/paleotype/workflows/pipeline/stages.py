@@ -1,0 +1,149 @@
+"""The stages of `dvc.yaml`. Each is a process of its own, so each imports only what it uses."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from paleotype.files import write_whole
+from paleotype.workflows.pipeline import layout
+from paleotype.workflows.pipeline.layout import files_of
+
+if TYPE_CHECKING:
+    from paleotype.collection.items import Collection
+
+
+def ingest() -> Iterator[str]:
+    from paleotype.workflows.pipeline import ingesting
+
+    yield ingesting.ingest()
+
+
+def configure() -> Iterator[str]:
+    from paleotype.workflows.pipeline import planning
+
+    yield from planning.configure()
+
+
+def audit() -> Iterator[str]:
+    from paleotype.collection.manifest import write_manifest
+    from paleotype.workflows import audit
+    from paleotype.workflows.pipeline.planning import read_params
+
+    params = read_params()
+    write_manifest(
+        audit.audit(_pages(layout.INGESTED), layout.AUDIT, params.split, params.seed), layout.AUDITED
+    )
+    yield f"The audit is in {layout.AUDIT / 'index.html'}"
+
+
+def split() -> Iterator[str]:
+    from paleotype.collection.manifest import write_manifest
+    from paleotype.collection.splitting import split_collection
+    from paleotype.workflows.pipeline.planning import read_params
+
+    params = read_params()
+    collection = split_collection(_pages(layout.AUDITED), params.split, params.seed)
+    write_manifest(collection, layout.SPLIT)
+    write_manifest(collection.part("train", "val"), layout.TRAINING)
+    yield "Pages: " + ", ".join(f"{len(collection.part(part))} {part}" for part in ("train", "val", "test"))
+    yield from (f"note: {note}" for note in collection.notes)
+
+
+def prepare(model: str) -> Iterator[str]:
+    from paleotype.collection import prepared
+    from paleotype.workflows.pipeline.planning import planned_config
+
+    collection, view = _pages(layout.TRAINING), planned_config(model, {}).view
+    write_whole(files_of(model).prepared, prepared.prepare(collection, view).digest + "\n")
+    yield f"{len(collection)} pages are ready in the {view.name} view."
+
+
+def sweep(model: str) -> Iterator[str]:
+    from paleotype.config.loading import read_yaml
+    from paleotype.config.space import Dimension
+    from paleotype.workflows.pipeline.planning import planned_config, write_yaml
+
+    plan, winner = read_yaml(files_of(model).sweep), {}
+    if not plan:
+        yield f"Skipped: params.yaml asks for no sweep of {model}."
+    elif not (collection := _pages(layout.TRAINING)).part("val").items:
+        yield "Skipped: there are no validation books to judge a sweep on."
+    else:
+        from paleotype.workflows.sweeping.sweep import sweep
+
+        space = {key: Dimension(**dimension) for key, dimension in plan["space"].items()}
+        swept = sweep(
+            collection, partial(planned_config, model), space, plan["trials"], open_keys=plan["open_keys"]
+        )
+        winner = swept.verdict.winner
+        yield swept.verdict.sentence
+    write_yaml(files_of(model).winner, winner)
+
+
+def train(model: str) -> Iterator[str]:
+    from paleotype.config.loading import read_yaml
+    from paleotype.workflows.experiments import train_tracked
+    from paleotype.workflows.pipeline.planning import planned_config
+    from paleotype.workflows.recording import score_line
+
+    files = files_of(model)
+    tracked = train_tracked(
+        _pages(layout.TRAINING), planned_config(model, read_yaml(files.winner)), files.model
+    )
+    # NaN, which stands for no validation books, is not JSON.
+    checks = [{k: v for k, v in asdict(check).items() if v == v} for check in tracked.trained.history]
+    _write_json(files.curves, checks)
+    yield score_line("validation", tracked.trained.validation)
+    yield from (f"note: {note}" for note in tracked.trained.notes)
+    yield tracked.standing
+
+
+def evaluate(model: str) -> Iterator[str]:
+    from paleotype.workflows.evaluating import save_evaluation
+    from paleotype.workflows.experiments import evaluate_tracked
+    from paleotype.workflows.recording import headline, score_line
+
+    files = files_of(model)
+    evaluation = evaluate_tracked(_pages(layout.SPLIT), files.model)
+    save_evaluation(evaluation, files.evaluation)
+    _write_json(files.metrics, headline(evaluation.scores))
+    answers = [
+        {"label": outcome.item.label, "answer": outcome.prediction.label or outcome.prediction.status}
+        for outcome in evaluation.outcomes
+    ]
+    _write_json(files.answers, answers)
+    yield score_line("test", evaluation.outcomes)
+
+
+def compare() -> Iterator[str]:
+    from paleotype.config.loading import flatten
+    from paleotype.workflows.compare import compare_evaluations
+    from paleotype.workflows.evaluating import load_evaluation
+    from paleotype.workflows.experiments import track_comparison
+    from paleotype.workflows.pipeline.planning import read_params
+
+    params = read_params()
+    evaluations = {model: load_evaluation(files_of(model).evaluation) for model in params.models}
+    comparison = compare_evaluations(evaluations, layout.COMPARISON)
+    settings = {key: value for key, value in flatten(asdict(params)).items() if value != "auto"}
+    track_comparison(_pages(layout.SPLIT), comparison, layout.COMPARISON, settings)
+    yield f"The comparison is in {layout.COMPARISON / 'index.html'}, and the runs in `mlflow ui`."
+
+
+def _pages(manifest: Path) -> "Collection":
+    from paleotype.collection.manifest import read_manifest
+
+    return read_manifest(manifest, layout.DATA)
+
+
+def _write_json(path: Path, content: object) -> None:
+    write_whole(path, json.dumps(content, indent=1) + "\n")
+
+
+COMMON_STAGES = {stage.__name__: stage for stage in (ingest, configure, audit, split, compare)}
+MODEL_STAGES: dict[str, Callable[[str], Iterator[str]]] = {
+    stage.__name__: stage for stage in (prepare, sweep, train, evaluate)
+}

@@ -1,0 +1,100 @@
+"""`data.dvc`: which version of which collection `data/` holds. The project is the current folder."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from dvc.exceptions import DvcException
+from dvc.logger import set_loggers_level
+from dvc.repo import Repo
+
+from paleotype.config.loading import read_yaml
+from paleotype.errors import PaleotypeError
+from paleotype.files import project_template, write_whole
+from paleotype.workflows.pipeline.layout import DATA, DATA_POINTER
+from paleotype.workspace import project_root
+
+SAMPLE = "rendered-sample"
+QUIET = 100  # above every level of logging
+
+
+def point_at_sample() -> None:
+    (listing,) = _sample_objects().glob("*/*.dir")
+    _write_pointer(
+        {"outs": [{"md5": listing.parent.name + listing.name, "hash": "md5", "path": DATA.name}]}, SAMPLE
+    )
+
+
+def collection_name() -> str | None:
+    meta = _pointer().get("meta")
+    return str(meta["collection"]) if isinstance(meta, dict) and meta.get("collection") else None
+
+
+def in_sample(file: Path) -> bool:
+    return _sample_has(hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest())
+
+
+def names_sample() -> bool:
+    """Whether `data.dvc` names the sample as it is shipped."""
+    return any(_sample_has(out.get("md5", "")) for out in _pointer().get("outs", []))
+
+
+def restore() -> None:
+    """Make `data/` from DVC's cache, the sample or the user's remote."""
+    assert not DATA.exists()
+    remedy = "Set the remote that it was pushed to, or give a collection to `paleotype init . --data`."
+    with _dvc("data/ is missing, and the collection in data.dvc cannot be fetched", remedy) as repo:
+        # Where the cache has everything there need be no remote; where it has not, the checkout says so.
+        with suppress(DvcException):
+            repo.fetch([str(DATA_POINTER)], remote=SAMPLE if names_sample() else None)
+        try:
+            repo.checkout([str(DATA_POINTER)])
+        except DvcException:
+            # A part of a collection must not be taken for a new version of it.
+            shutil.rmtree(DATA, ignore_errors=True)
+            raise
+
+
+def record(name: str | None = None) -> str:
+    """Put `data/` in DVC's cache and its version in `data.dvc`. Return the collection's name."""
+    with _dvc("data/ cannot be versioned", "Mend that and run this again.") as repo:
+        repo.add(str(DATA), relink=False)
+    name = name or collection_name()
+    if name is None or (name == SAMPLE and not any(in_sample(f) for f in DATA.rglob("*") if f.is_file())):
+        name = project_root().name  # data/ was filled by hand
+    if name != collection_name():
+        _write_pointer(_pointer(), name)
+    return name
+
+
+def _pointer() -> dict[str, Any]:
+    return read_yaml(DATA_POINTER) if DATA_POINTER.exists() else {}
+
+
+def _write_pointer(pointer: dict[str, Any], name: str) -> None:
+    meta = pointer["meta"] if isinstance(pointer.get("meta"), dict) else {}
+    content = pointer | {"meta": meta | {"collection": name}}
+    write_whole(DATA_POINTER, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
+
+
+def _sample_objects() -> Path:
+    return project_template() / "sample" / "files" / "md5"
+
+
+def _sample_has(md5: str) -> bool:
+    return (_sample_objects() / md5[:2] / md5[2:]).is_file()
+
+
+@contextmanager
+def _dvc(failure: str, remedy: str) -> Iterator[Repo]:
+    # Git tracks the sample's remote. It is in no config file, so that no `dvc push` can put scans there.
+    config = {"remote": {SAMPLE: {"url": str(project_template() / "sample")}}}
+    try:
+        with set_loggers_level(QUIET), Repo(config=config) as repo:
+            yield repo
+    except DvcException as error:
+        raise PaleotypeError(f"{failure} ({' '.join(str(error).split())[:200]}). {remedy}") from error

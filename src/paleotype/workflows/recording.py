@@ -1,0 +1,72 @@
+"""What a run records, under the same names whichever command made it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from paleotype.collection.items import Collection
+from paleotype.config.loading import flatten
+from paleotype.config.schema import ModelConfig
+from paleotype.evaluation.metrics import Scores, score
+from paleotype.evaluation.outcomes import Outcome
+from paleotype.tracking import Run, safe_name
+from paleotype.training.history import Check
+from paleotype.wording import counted
+
+HEADLINE = (
+    "accuracy",
+    "book_accuracy",
+    "macro_precision",
+    "macro_recall",
+    "macro_f1",
+    "ok_share",
+    "ok_precision",
+)
+HASH_LENGTH = 16
+
+
+def log_config(run: Run, config: ModelConfig, collection: Collection) -> None:
+    """Of the collection, only what training is given."""
+    settings, training = flatten(asdict(config)), collection.part("train", "val")
+    sizes = {f"{part}_pages": len(collection.part(part)) for part in ("train", "val")}
+    hashes = {f"training_{name}": value for name, value in hashes_of(training).items()}
+    run.log_params(
+        {"model": settings.pop("name"), **settings, "collection": collection.name, **sizes, **hashes}
+    )
+
+
+def hashes_of(collection: Collection) -> dict[str, str]:
+    return {
+        "collection_hash": collection.digest[:HASH_LENGTH],
+        "split_hash": collection.split_digest[:HASH_LENGTH],
+    }
+
+
+def log_check(run: Run, check: Check) -> None:
+    values = {
+        name: value for name, value in asdict(check).items() if name != "step" and not math.isnan(value)
+    }
+    run.log_metrics({f"curve/{name}": value for name, value in values.items()}, check.step)
+
+
+def log_scores(run: Run, part: str, outcomes: Sequence[Outcome]) -> None:
+    if outcomes:
+        scores = score(outcomes)
+        metrics = {f"{part}_{name}": value for name, value in headline(scores).items()}
+        for label, of_class in scores.by_class.items():
+            for name in ("precision", "recall", "f1"):
+                metrics[f"{part}_{name}/{safe_name(label)}"] = getattr(of_class, name)
+        run.log_metrics(metrics)
+
+
+def headline(scores: Scores) -> dict[str, float]:
+    return {name: value for name in HEADLINE if (value := getattr(scores, name)) is not None}
+
+
+def score_line(part: str, outcomes: Sequence[Outcome]) -> str:
+    if not outcomes:
+        return f"{part}: no pages, so no score"
+    scores = score(outcomes)
+    books = f" of {counted(scores.books, 'book')}" if any(outcome.item.book for outcome in outcomes) else ""
+    pages = counted(scores.pages, "page")
+    return f"{part}: accuracy {scores.accuracy:.1%}, macro-F1 {scores.macro_f1:.3f}, on {pages}{books}"
