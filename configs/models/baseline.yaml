@@ -3,17 +3,17 @@ view: {name: page, size: 224}
 network:
   name: convnet
   blocks: [[32, 32], [64, 64], [128, 128], [256, 256]]
-  pooling: mean
+  pooling: flatten
   dense: [256]
   dropout: 0.5
 augmentation:
-  # At this strength: ±20°, shifts of 15%, zoom ±20%, shear ±10°, brightness ±20%, half flipped.
+  # At this strength: ±15°, shifts of 10%, zoom ±15%, shear ±10°, brightness ±15%, half flipped.
   strength: 0.5
-  rotation: 40
-  shift: 0.3
-  zoom: 0.4
+  rotation: 30
+  shift: 0.2
+  zoom: 0.3
   shear: 20
-  brightness: 0.4
+  brightness: 0.3
   flip: 1.0
 schedule:
   steps: 6000
@@ -26,8 +26,10 @@ schedule:
   class_balance: 0
 profiles:
   quick:
-    network: {blocks: [[8, 8], [16, 16], [32, 32], [64, 64]], dense: [128], dropout: 0.2}
-    schedule: {steps: 800, batch_size: 16, learning_rate: 0.003, decay: one-cycle, checks: 10}
+    view: {size: 112}
+    network: {blocks: [[16, 16], [16, 16], [32, 32], [64, 64]], dense: [128], dropout: 0.2}
+    schedule: {steps: 1800, batch_size: 16, learning_rate: 0.0015, decay: one-cycle, checks: 10}
   sample:
-    network: {blocks: [[8, 8], [16, 16], [32, 32], [64, 64]], dense: [128], dropout: 0.2}
-    schedule: {steps: 100, batch_size: 16, learning_rate: 0.003, decay: one-cycle, checks: 5}
+    view: {size: 112}
+    network: {blocks: [[16, 16], [16, 16], [32, 32], [64, 64]], dense: [128], dropout: 0.2}
+    schedule: {steps: 250, batch_size: 16, learning_rate: 0.0015, decay: one-cycle, checks: 5}

@@ -8,13 +8,13 @@ network:
   dense: [256]
   dense_batch_norm: true
 augmentation:
-  # At this strength: ±5°, shifts of 5%, zoom ±10%, shear ±3°, brightness ±10%, a quarter flipped.
+  # At this strength: ±2.5°, shifts of 5%, zoom ±5%, shear ±2°, brightness ±5%, a quarter flipped.
   strength: 0.25
-  rotation: 20
+  rotation: 10
   shift: 0.2
-  zoom: 0.4
-  shear: 12
-  brightness: 0.4
+  zoom: 0.2
+  shear: 8
+  brightness: 0.2
   flip: 1.0
 schedule:
   steps: 3000
@@ -24,6 +24,7 @@ schedule:
   decay: plateau
   checks: 30
   patience: 8
+  label_smoothing: 0.1
   class_balance: 0
 profiles:
   quick:

@@ -3,7 +3,7 @@ view:
   name: patches
   size: 96
   line_height: 24
-  inputs: 16
+  inputs: 8
   training_inputs: 32
   margin: 0.4
 network:
@@ -36,8 +36,9 @@ schedule:
   label_smoothing: 0.1
   class_balance: 0.3
   turned: 0.12
+  ridge: 0.3
 profiles:
   quick:
-    schedule: {steps: 1000}
+    schedule: {steps: 700, batch_size: 24}
   sample:
-    schedule: {steps: 150, checks: 5}
+    schedule: {steps: 120, batch_size: 24, checks: 4}

@@ -93,6 +93,7 @@ class ScheduleConfig(Section):
     label_smoothing: Share = 0.0
     class_balance: Share = 0.5  # 0 draws classes as often as they have books, 1 evenly
     turned: Annotated[float, Interval(ge=0, le=0.5)] = 0.0  # of the inputs, which teach orientation instead
+    ridge: Amount = 0.0  # the penalty of a last fit of the head on whole pages; 0 leaves that out
     devices: Count | None = None  # GPUs, or processes on a machine with none; all GPUs if not given
 
     @property

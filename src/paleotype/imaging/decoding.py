@@ -1,8 +1,10 @@
 """Read any scan as grey, upright pixels, or say why it cannot be read whole."""
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -39,17 +41,19 @@ def image_facts(path: Path, page: int = 1) -> ImageFacts:
 def read_scan(path: Path, page: int = 1, long_side: int | None = None) -> Scan:
     """With `long_side`, reduce by a power of two that leaves at least so many pixels along the page."""
     with _reader(path, page) as reader:
-        return reader.read(Path(path), page, long_side)
+        scan = reader.read(Path(path), page, long_side)
+    return _refinable(scan, partial(read_scan, path, page), long_side)
 
 
 def scan_from_array(array: ArrayLike, long_side: int | None = None) -> Scan:
     """Rows by columns, with grey, grey and alpha, RGB or RGBA samples of any numeric type."""
+    again = partial(scan_from_array, array)
     if isinstance(array, Image.Image):
         from paleotype.imaging.formats.bitmap import grey_of
 
         check_size(*array.size)
         reduction = reduction_for(*array.size, long_side)
-        return Scan(grey_of(array, reduction), reduction)
+        return _refinable(Scan(grey_of(array, reduction), reduction), again, long_side)
     samples = np.asarray(array)
     if (
         samples.dtype.kind not in "buif"
@@ -64,7 +68,11 @@ def scan_from_array(array: ArrayLike, long_side: int | None = None) -> Scan:
     check_size(width, height)
     reduction = reduction_for(width, height, long_side)
     bands = (samples[top:bottom] for top, bottom in band_rows(width, height, reduction))
-    return Scan(grey_page(bands, reduction), reduction)
+    return _refinable(Scan(grey_page(bands, reduction), reduction), again, long_side)
+
+
+def _refinable(scan: Scan, decode: Callable[[int], Scan], long_side: int | None) -> Scan:
+    return replace(scan, finer=partial(decode, 2 * long_side)) if long_side and scan.reduction > 1 else scan
 
 
 @contextmanager
@@ -81,6 +89,8 @@ def _reader(path: Path, page: int = 1) -> Iterator[ModuleType]:
 
 
 def _reader_name(path: Path) -> str:
+    if path.is_dir():
+        raise UnreadableImageError("it is a folder, or one that may not be opened")
     if path.exists() and not path.is_file():  # opening a pipe would wait for ever
         raise UnreadableImageError("it is not an ordinary file")
     with path.open("rb") as file:

@@ -1,5 +1,6 @@
 """A decoded page."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,3 +13,4 @@ Grey = NDArray[np.uint8]
 class Scan:
     pixels: Grey  # upright, as a viewer shows the file
     reduction: float = 1.0  # pixels of the file for each pixel here, along one side
+    finer: Callable[[], "Scan"] | None = None  # decodes it again with half the reduction

@@ -1,7 +1,7 @@
 """Views turn one scan into a model's fixed-size inputs. Training and prediction both come here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from paleotype.config.schema import ViewConfig
 from paleotype.imaging.patches import FAINTEST_INK, cut_patches
 from paleotype.imaging.scan import Grey, Scan
+
+SHARP_ENOUGH = 0.85  # pixels of the scan to a pixel of a patch
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class View:
 def cut_inputs(scan: Scan, view: ViewConfig, *, training: bool = False) -> Inputs:
     count, side = (view.training_inputs, training_side(view)) if training else (view.inputs, view.size)
     pixels, boxes = VIEWS[view.name].cut(scan.pixels, view, count, side)
+    enlarged = len(boxes) and boxes[0, 2] - boxes[0, 0] < SHARP_ENOUGH * side
+    if view.name == "patches" and enlarged and scan.finer:
+        # Letters too small for the reduced scan, as on a large spread. Once is enough for any of them.
+        return cut_inputs(replace(scan.finer(), finer=None), view, training=training)
     return Inputs(pixels, boxes * scan.reduction)
 
 
@@ -63,7 +69,7 @@ def _cut_crops(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Gre
 
 
 VIEWS = {
-    "patches": View(cut_patches, version=1, long_side=1400),
+    "patches": View(cut_patches, version=1, long_side=1200),
     "page": View(_cut_page, version=1, long_side=700),
     "crops": View(_cut_crops, version=1, long_side=None),
 }

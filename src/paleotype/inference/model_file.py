@@ -1,5 +1,6 @@
 """What a model file says about itself, as JSON in its ONNX metadata."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -11,6 +12,7 @@ from paleotype.imaging.views import VIEWS
 
 FORMAT_VERSION = 1
 METADATA_KEY = "paleotype"
+CHECKSUM_KEY, CHECKSUM_LENGTH = "paleotype.sha256", 64
 INPUT, EMBEDDING = "pixels", "embedding"
 LABEL, ORIENTATION = "label", "orientation"
 ORIENTATIONS = ("upright", "sideways", "upside-down", "mirrored")
@@ -68,3 +70,8 @@ def parse_info(metadata: dict[str, str], name: str) -> ModelInfo:
         return ModelInfo(**stored)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise PaleotypeError(f"{name} is damaged: its description cannot be read. Copy it again.") from None
+
+
+def checksum(content: bytes) -> bytes:
+    """Of all the file but its last bytes, which hold this as the value of the last metadata entry."""
+    return hashlib.sha256(memoryview(content)[:-CHECKSUM_LENGTH]).hexdigest().encode()

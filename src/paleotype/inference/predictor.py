@@ -1,6 +1,5 @@
 """The predictor: a model file, ready to answer."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -18,7 +17,15 @@ from paleotype.imaging.scan import Grey, Scan
 from paleotype.imaging.views import VIEWS, Inputs, cut_inputs
 from paleotype.inference.evidence import Evidence, judge
 from paleotype.inference.landmarks import Landmarks
-from paleotype.inference.model_file import EMBEDDING, INPUT, LABEL, ORIENTATION, ORIENTATIONS, parse_info
+from paleotype.inference.model_file import (
+    EMBEDDING,
+    INPUT,
+    LABEL,
+    ORIENTATION,
+    ORIENTATIONS,
+    checksum,
+    parse_info,
+)
 from paleotype.inference.prediction import Prediction
 
 Source = str | os.PathLike[str] | NDArray
@@ -33,8 +40,11 @@ class Model:
         self.threads = threads
         self._session = _open_session(self.content, name, threads)
         self.info = parse_info(self._session.get_modelmeta().custom_metadata_map, name)
+        signature = checksum(self.content)
+        if not self.content.endswith(signature):
+            raise PaleotypeError(f"{name} is damaged: its checksum does not match. Copy it again.")
         self.classes = self.info.heads[0].classes
-        self.identity = hashlib.sha256(self.content).hexdigest()[:12]
+        self.identity = signature[:12].decode()
         self.long_side = VIEWS[self.info.view.name].long_side
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._landmarks = Landmarks.unpack(self.info.landmarks) if self.info.landmarks else None
@@ -43,7 +53,7 @@ class Model:
         return Model, (self.content, 1)  # a copy runs in a worker, which has one core
 
     def classify(self, sources: Source | Iterable[Source]) -> Iterator[Prediction]:
-        """One answer for each page of the files, folders and arrays (grey, RGB or RGBA), lazily and in order."""
+        """An answer for each page of the files, folders and arrays (grey or RGB), lazily and in order."""
         for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray) else sources:
             if isinstance(source, str | os.PathLike):
                 for path in find_images([Path(source)]) if Path(source).is_dir() else [Path(source)]:
@@ -104,12 +114,13 @@ def _open_session(content: bytes, name: str, threads: int | None) -> onnxruntime
     options.intra_op_num_threads = threads or 0
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A graph can name other files to read weights from. Nothing can lie below this "folder".
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     available = onnxruntime.get_available_providers()
     providers = [
         provider for provider in ("CUDAExecutionProvider", "CPUExecutionProvider") if provider in available
     ]
     try:
-        # Given a path and not bytes, onnxruntime would read any other file that the model names.
         return onnxruntime.InferenceSession(content, options, providers)
     except Exception as error:  # its errors share no base class
         raise PaleotypeError(

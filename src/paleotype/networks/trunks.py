@@ -76,6 +76,6 @@ def _create(config: NetworkConfig) -> Any:
         failure = f"read from {config.weights}" if config.weights else "downloaded"
         raise PaleotypeError(
             f"The weights of {config.backbone} could not be {failure} ({type(error).__name__}). Set "
-            f"network.weights=FILE to a copy of model.safetensors from huggingface.co/timm/{config.backbone}, "
+            f"network.weights=FILE to model.safetensors from huggingface.co/timm/{config.backbone}, "
             "or network.pretrained=false to train without."
         ) from error

@@ -5,17 +5,15 @@ from collections.abc import Iterable, Mapping
 from rich.console import Console
 from rich.table import Column, Table
 
-from paleotype.evaluation.intervals import Interval
+from paleotype.evaluation.intervals import SCORES, Interval
 from paleotype.evaluation.metrics import Scores
 from paleotype.wording import counted
-
-NAMES = {"accuracy": "accuracy by page", "book_accuracy": "accuracy by book", "macro_f1": "macro-F1"}
 
 
 def print_scores(title: str, scores: Scores, intervals: Mapping[str, Interval], notes: Iterable[str]) -> None:
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     console.print(f"{title}: {counted(scores.pages, 'page')}", style="bold")
-    for key, name in NAMES.items():
+    for key, name in SCORES.items():
         interval = intervals[key]
         console.print(
             f"  {name:17} {interval.value:6.1%}  (95% interval {interval.low:.1%} to {interval.high:.1%})"

@@ -42,6 +42,7 @@ def _geometry(config: AugmentationConfig, strength: float) -> list[A.BasicTransf
         translate_percent=_around(0, config.shift * strength),
         rotate=_around(0, config.rotation * strength),
         shear={"x": _around(0, config.shear * strength), "y": (0, 0)},
+        interpolation=cv2.INTER_CUBIC,  # linear would blur every training input, and no other
         border_mode=cv2.BORDER_REPLICATE,
         p=float(strength > 0),
     )

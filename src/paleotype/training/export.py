@@ -13,7 +13,17 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from paleotype.config.loading import validate
 from paleotype.config.schema import ModelConfig
 from paleotype.imaging.views import VIEWS
-from paleotype.inference.model_file import EMBEDDING, INPUT, METADATA_KEY, Head, ModelInfo, parse_info
+from paleotype.inference.model_file import (
+    CHECKSUM_KEY,
+    CHECKSUM_LENGTH,
+    EMBEDDING,
+    INPUT,
+    METADATA_KEY,
+    Head,
+    ModelInfo,
+    checksum,
+    parse_info,
+)
 from paleotype.networks.network import Network
 
 for _name in ("torch.onnx", "onnxscript", "onnx_ir"):
@@ -55,8 +65,9 @@ def _is_weight(value: onnx_ir.Value | None) -> bool:
 
 def described(content: bytes, info: ModelInfo) -> bytes:
     model = onnx.load_from_string(content)
-    onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json()})
-    return model.SerializeToString()
+    onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json(), CHECKSUM_KEY: "0" * CHECKSUM_LENGTH})
+    unsigned = model.SerializeToString()
+    return unsigned[:-CHECKSUM_LENGTH] + checksum(unsigned)
 
 
 def rebuild(content: bytes) -> Network:

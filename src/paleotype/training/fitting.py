@@ -26,6 +26,7 @@ from paleotype.networks.network import Network
 from paleotype.progress import progress
 from paleotype.training.history import Check, is_finished
 from paleotype.training.module import Classifier
+from paleotype.training.readout import refit_head
 from paleotype.training.samples import TrainingSamples, ValidationSamples, heads_for
 
 logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
@@ -102,7 +103,11 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
 
     if module.best_weights:
         network.load_state_dict(module.best_weights)
-    return Fitted(network.cpu().eval(), module.history, keeper.seconds)
+    network.eval()
+    if schedule.ridge and trainer.is_global_zero:
+        with trainer.precision_plugin.forward_context():
+            refit_head(network.to(trainer.strategy.root_device), job.train, job.prepared, job.classes, config)
+    return Fitted(network.cpu(), module.history, time.perf_counter() - keeper.started)
 
 
 def _precision(network: Network) -> Literal["bf16-mixed", "16-mixed", "32-true"]:
@@ -143,6 +148,7 @@ class _Keeper(pl.Callback):
 
     def __init__(self, job: Job, on_check: Callable[[Check], None]) -> None:
         self.job, self.on_check, self.seconds = job, on_check, 0.0
+        self.bar = progress(None, f"training {job.config.name}", job.config.schedule.steps, "step")
 
     def state_dict(self) -> dict[str, Any]:
         return {"seconds": self.seconds}
@@ -152,7 +158,6 @@ class _Keeper(pl.Callback):
 
     def on_train_start(self, trainer: pl.Trainer, module: Any) -> None:
         self.started = time.perf_counter() - self.seconds
-        self.bar = progress(None, f"training {self.job.config.name}", self.job.config.schedule.steps, "step")
         self.bar.disable = not trainer.is_global_zero
         self.bar.n = self.bar.last_print_n = self.bar.initial = trainer.global_step
         for check in module.history:
@@ -176,6 +181,8 @@ class _Keeper(pl.Callback):
 
     def on_train_end(self, *_: Any) -> None:  # type: ignore[override]
         self.bar.close()
+
+    on_exception = on_train_end  # type: ignore[assignment]
 
 
 def _keep_freed_memory() -> None:

@@ -10,7 +10,7 @@ BUNDLED = Path(__file__).parents[1] / "models" / "latin.onnx"
 
 
 def open_model(model: str | os.PathLike[str] | None, threads: int | None = None) -> Model:
-    if isinstance(model, str) and model.startswith(("models:/", "runs:/")):
+    if isinstance(model, str) and model.startswith("models:/"):
         from paleotype.tracking import download_model
 
         return Model(download_model(model), threads)

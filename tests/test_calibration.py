@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from paleotype.collection.items import Item
+from paleotype.evaluation.calibration import fit_temperature, safe_threshold
+from paleotype.evaluation.metrics import score
+from paleotype.evaluation.outcomes import Outcome
+from paleotype.inference.evidence import Evidence, judge, softmax
+from paleotype.inference.model_file import Calibration
+from paleotype.inference.prediction import Prediction
+
+CLASSES = ["a", "b", "c"]
+
+
+def test_the_temperature_undoes_overconfidence():
+    random = np.random.default_rng(0)
+    scores = random.normal(0, 2, (4000, 4))
+    truth = np.array([random.choice(4, p=chances) for chances in softmax(scores)])
+    assert fit_temperature(3 * scores, truth, books=4000) == pytest.approx(3, rel=0.08)
+
+
+def test_the_threshold_keeps_its_promise_when_a_books_pages_go_wrong_together():
+    """A book's confidence is its chance of being right, so above t the true precision is (1 + t) / 2."""
+    random = np.random.default_rng(0)
+    thresholds = []
+    for _ in range(30):
+        confidence = random.uniform(0.6, 1, 400)
+        right = random.random(400) < confidence
+        thresholds.append(
+            safe_threshold(*(np.repeat(a, 5) for a in (confidence, right, np.arange(400))), 0.9)
+        )
+    found = [threshold for threshold in thresholds if threshold is not None]
+    assert len(found) >= 27
+    assert sum((1 + threshold) / 2 < 0.9 for threshold in found) <= 5
+
+
+@pytest.mark.parametrize(("books", "safe"), [(5, False), (100, True)])
+def test_faultless_pages_prove_little_if_they_come_from_few_books(books, safe):
+    threshold = safe_threshold(np.full(500, 0.99), np.ones(500, bool), np.arange(500) % books, 0.95)
+    assert (threshold is not None) == safe
+
+
+@pytest.mark.parametrize(
+    ("evidence", "status"),
+    [
+        (Evidence(np.array([[5.0, 0, 0]]), 0.5), "ok"),
+        (Evidence(np.array([[1.0, 0, 0]]), 0.5), "uncertain"),
+        (Evidence(np.array([[5.0, 0, 0]]), 2.0), "unfamiliar"),
+        (Evidence(np.array([[5.0, 0, 0]]), 0.5, "mirrored"), "unfamiliar"),
+        (None, "blank"),
+    ],
+)
+def test_status(evidence, status):
+    prediction = judge(evidence, CLASSES, Calibration(threshold=0.9, farthest=1.0))
+    assert (prediction.status, prediction.label) == (status, "a" if evidence else None)
+
+
+def test_a_mixed_page_is_not_a_doubtful_page():
+    scores = np.array([[6.0, 0, 0]] * 5 + [[0, 0, 6.0]] * 3)
+    prediction = judge(Evidence(scores, 0), CLASSES, Calibration(threshold=0.9))
+    assert (prediction.status, prediction.label) == ("ok", "a")
+    assert (prediction.second_label, prediction.second_share) == ("c", 3 / 8)
+
+
+@given(st.lists(st.tuples(st.sampled_from(CLASSES), st.sampled_from([*CLASSES, "d", None])), min_size=1))
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_scores_equal_scikit_learns(pairs):
+    scores = score(
+        [
+            Outcome(
+                Item(Path(), "", str(number), truth), Prediction("uncertain" if answer else "blank", answer)
+            )
+            for number, (truth, answer) in enumerate(pairs)
+        ]
+    )
+    truth, answers = [pair[0] for pair in pairs], [pair[1] or "" for pair in pairs]
+    expected = metrics.precision_recall_fscore_support(
+        truth, answers, labels=sorted(set(truth)), average="macro", zero_division=0
+    )
+    assert scores.accuracy == pytest.approx(metrics.accuracy_score(truth, answers))
+    assert (scores.macro_precision, scores.macro_recall, scores.macro_f1) == pytest.approx(expected[:3])
