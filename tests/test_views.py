@@ -16,7 +16,7 @@ PATCHES = ViewConfig("patches", 96, inputs=8, line_height=24)
 
 
 def minims(pitch=30, lines=20, slope=0.0, stanza=0, seed=0):
-    """A page of upright strokes in lines, with a margin of three lines. It needs no font, so never changes."""
+    """A page of upright strokes in lines, with a margin of three lines. No font can change it."""
     random = np.random.RandomState(seed)
     page = np.full(((lines + 6) * pitch, 20 * pitch), 215, np.uint8)
     for line in range(3, lines + 3):

@@ -28,7 +28,7 @@ profiles:
   quick:
     view: {size: 112}
     network: {blocks: [[16, 16], [16, 16], [32, 32], [64, 64]], dense: [128], dropout: 0.2}
-    schedule: {steps: 1800, batch_size: 16, learning_rate: 0.0015, decay: one-cycle, checks: 10}
+    schedule: {steps: 1400, batch_size: 16, learning_rate: 0.0015, decay: one-cycle, checks: 10}
   sample:
     view: {size: 112}
     network: {blocks: [[16, 16], [16, 16], [32, 32], [64, 64]], dense: [128], dropout: 0.2}

@@ -27,7 +27,7 @@ schedule:
 profiles:
   quick:
     network: {blocks: [[8, 8], [16, 16, 16], [32, 32, 32]], pooling: mean, dense: [128, 128], dropout: 0.1}
-    schedule: {steps: 1200, batch_size: 16, optimizer: adam, learning_rate: 0.004, decay: one-cycle, checks: 10}
+    schedule: {steps: 900, batch_size: 16, optimizer: adam, learning_rate: 0.004, decay: one-cycle, checks: 10}
   sample:
     view: {inputs: 8, training_inputs: 8}
     network: {blocks: [[8, 8], [16, 16, 16], [32, 32, 32]], pooling: mean, dense: [128, 128], dropout: 0.1}
