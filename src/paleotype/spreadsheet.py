@@ -11,11 +11,17 @@ from paleotype.files import whole_file
 # A formula, a number, date or time (01, 1e5, 3-4, 10:30), or a truth value. A mark that the text
 # itself starts with is doubled, so that taking one off always gives the text back.
 NOT_READ_AS_TEXT = re.compile(r"""\s*[=+\-@]|['\t\r\n]|\s*\d[\d\s.,:/%eE+\-]*\Z|(?i:true|false)\Z""")
+PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,10}")  # shown just as it is written
 
 
 def text_cell(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run or convert."""
-    return f"'{text}" if NOT_READ_AS_TEXT.match(text) else text
+    return f"'{text}" if NOT_READ_AS_TEXT.match(text) and not PLAIN_INTEGER.fullmatch(text) else text
+
+
+def cell_text(cell: str) -> str:
+    """The text that `text_cell` was given."""
+    return cell.removeprefix("'")
 
 
 def csv_line(cells: Iterable[object]) -> str:

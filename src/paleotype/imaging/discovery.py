@@ -22,7 +22,8 @@ def find_images(paths: Iterable[Path], skip: Iterable[Path] = ()) -> Iterator[Pa
     skipped = {_identity(folder) for folder in skip if folder.exists()}
     for path in map(Path, paths):
         if path.is_dir():
-            yield from _walk(path, skipped)
+            root = path.resolve()
+            yield from _walk(path, root, skipped | set(map(_identity, root.parents)))
         elif path.exists():
             yield path
         else:
@@ -33,7 +34,7 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name in SYSTEM_FOLDERS
 
 
-def _walk(folder: Path, above: set[tuple[int, int]]) -> Iterator[Path]:
+def _walk(folder: Path, root: Path, above: set[tuple[int, int]]) -> Iterator[Path]:
     identity = _identity(folder)
     if identity in above:  # a link back to a folder that is being read
         return
@@ -49,9 +50,19 @@ def _walk(folder: Path, above: set[tuple[int, int]]) -> Iterator[Path]:
     while names:
         name = names.pop()
         if name in folders:
-            yield from _walk(folder / name, above | {identity})
+            yield from _enter(folder / name, root, above | {identity})
         elif _is_image(path := folder / name):
             yield path
+
+
+def _enter(folder: Path, root: Path, above: set[tuple[int, int]]) -> Iterator[Path]:
+    target = folder.resolve() if folder.is_symlink() else None
+    if target and target.is_relative_to(root) and not any(map(is_hidden, target.relative_to(root).parts)):
+        return  # its scans are found under their own names
+    if os.access(folder, os.R_OK | os.X_OK):
+        yield from _walk(folder, root, above)
+    else:
+        yield folder  # to be reported as unreadable, not passed over
 
 
 def _identity(folder: Path) -> tuple[int, int]:

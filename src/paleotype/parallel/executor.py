@@ -70,15 +70,14 @@ class Executor:
 class Workers(Generic[Item, Result]):
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._chunk_size = 1
 
     def map(
         self, items: Iterable[Item], on_crash: Callable[[Item], Result] | None = None
     ) -> Iterator[Result]:
-        remaining = iter(items)
+        remaining, chunk_size = iter(items), 1
         sent: deque[tuple[list[Item], Future[Done]]] = deque()
         while True:
-            while len(sent) < self._pool.window() and (chunk := list(islice(remaining, self._chunk_size))):
+            while len(sent) < self._pool.window() and (chunk := list(islice(remaining, chunk_size))):
                 sent.append((chunk, self._pool.submit(chunk)))
             if not sent:
                 return
@@ -88,13 +87,13 @@ class Workers(Generic[Item, Result]):
             except WorkerDiedError:
                 yield from (self._alone(item, on_crash) for item in chunk)
             else:
-                self._fit_chunks(done)
+                chunk_size = self._fitting_size(done)
                 yield from done.unpack()
 
-    def _fit_chunks(self, done: Done) -> None:
+    def _fitting_size(self, done: Done) -> int:
         """Quick items travel together, so that sending them costs little beside the work."""
         fitting = int(self._pool.chunk_seconds * len(done.results) / max(done.seconds, 1e-6))
-        self._chunk_size = max(min(fitting, 2 * self._chunk_size, LARGEST_CHUNK), 1)
+        return max(min(fitting, 4 * len(done.results), LARGEST_CHUNK), 1)
 
     def _alone(self, item: Item, on_crash: Callable[[Item], Result] | None) -> Result:
         """Only an item that also kills a worker of its own is to blame."""

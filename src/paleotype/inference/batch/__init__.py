@@ -1,0 +1,1 @@
+"""Classifying an archive: one row a page, kept through any interruption."""

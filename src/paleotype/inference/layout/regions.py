@@ -1,0 +1,66 @@
+"""Cut each text region out of its scan and classify it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from paleotype.imaging.decoding import count_pages, read_scan
+from paleotype.imaging.scan import Grey, Scan
+from paleotype.inference.layout.document import Layout, LayoutError, Sheet
+from paleotype.inference.prediction import Prediction
+from paleotype.inference.predictor import Model
+
+SHAPE_TOLERANCE = 0.03  # between the proportions of the scan and of the page that the file describes
+PAPER_SHARE = 50  # percentile of a region's pixels that is paper, whether the ink is dark or light
+
+
+def annotate(layout: Layout, image: Path, model: Model) -> Iterator[tuple[str, Prediction]]:
+    """Record each region's answer in `layout`. A region that has no script to name is left as it was."""
+    sheets, pages = layout.sheets(), count_pages(image)
+    if len(sheets) != pages:
+        raise LayoutError(f"it describes {len(sheets)} pages, and the scan has {pages}")
+    for page, sheet in enumerate(sheets, 1):
+        scan = read_scan(image, page, model.long_side)
+        scale = _pixels_a_unit(sheet, scan)
+        for region in sheet.regions:
+            pixels = _cut(scan.pixels, region.outline * scale)
+            if pixels is None:
+                prediction = Prediction("blank", message="the region covers none of the scan")
+            else:
+                prediction = model.classify_scan(Scan(pixels, scan.reduction))
+            if prediction.status in ("ok", "uncertain"):
+                layout.record(region, prediction)
+            yield region.name, replace(prediction, page=page)
+
+
+def _pixels_a_unit(sheet: Sheet, scan: Scan) -> tuple[float, float]:
+    """By the page's declared size, which serves any unit, and a scan at another resolution."""
+    if sheet.size is None:
+        return 1 / scan.reduction, 1 / scan.reduction
+    height, width = scan.pixels.shape
+    across, down = width / sheet.size[0], height / sheet.size[1]
+    if not math.isclose(across, down, rel_tol=SHAPE_TOLERANCE):
+        raise LayoutError(
+            f"it describes a page of {sheet.size[0]:g} × {sheet.size[1]:g}, and the scan has another shape"
+        )
+    return across, down
+
+
+def _cut(page: Grey, outline: NDArray[np.float64]) -> Grey | None:
+    """The outline's box, with paper in place of whatever lies outside the outline."""
+    if len(outline) < 3:
+        return None
+    corners = outline.clip(0, page.shape[::-1]).round().astype(np.int32)
+    (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
+    box = page[top:bottom, left:right]
+    if not box.size:
+        return None
+    inside = cv2.fillPoly(np.zeros(box.shape, np.uint8), [corners - (left, top)], 1).astype(bool)
+    if not inside.any():
+        return None
+    return np.where(inside, box, np.uint8(np.percentile(box[inside], PAPER_SHARE)))
