@@ -8,17 +8,17 @@ from paleotype.collection.items import Item
 from paleotype.evaluation.outcomes import Outcome
 from paleotype.inference.prediction import Prediction
 
-CLASSES = ("caroline", "cursiva", "textualis")
+CLASSES = ("caroline", "cursiva", "humanistica", "hybrida", "roman", "semitextualis", "textualis", "uncial")
 
 
 def answered(item, answer, confidence=0.8):
-    probabilities = dict.fromkeys((*CLASSES, item.label), (1 - confidence) / 2) | {answer: confidence}
+    probabilities = dict.fromkeys((*CLASSES, item.label), (1 - confidence) / 7) | {answer: confidence}
     return Outcome(item, Prediction("ok", answer, confidence, probabilities))
 
 
 def book_outcomes(number, right):
     """A book whose pages are right or wrong as `right` says."""
-    label, other = CLASSES[number % 3], CLASSES[(number + 1) % 3]
+    label, other = CLASSES[number % 8], CLASSES[(number + 1) % 8]
     names = [f"book{number}/{page}" for page in range(len(right))]
     items = [Item(Path(name), name, name, label, book=f"book{number}") for name in names]
     return [answered(item, label if is_right else other) for item, is_right in zip(items, right, strict=True)]

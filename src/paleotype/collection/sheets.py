@@ -10,15 +10,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 
 from paleotype.errors import PaleotypeError
 from paleotype.spreadsheet import text_cell
 
 MAX_TABLE_BYTES = 256 * 2**20  # once unpacked; several million rows of CSV
 MAX_SHEET_CELLS = 20_000_000
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets and Windows programs save
+# Other code pages are left out: in a small table they cannot be told from Windows-1252.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 DELIMITERS = ",;\t|"
+INVISIBLE = re.compile("[\\0\\ufeff\\u200b]")
 END = "end of the table"
 
 Line = tuple[int, list[str]]
@@ -34,12 +36,16 @@ def readings(path: Path) -> Iterator[Iterator[Line]]:
     if zipfile.is_zipfile(path):
         yield from (_tidy(_sheet_lines(path, sheet)) for sheet in _sheets(path))
         return
-    text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
-    if text is None:
+    content = path.read_bytes()
+    found = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, no_match_encoding=None
+    )
+    if found["encoding"] is None:
         raise PaleotypeError(
             f"{path.name} is not a table that paleotype can read. Save it as UTF-8 CSV or xlsx."
         )
-    yield from (_tidy(_text_lines(path, str(text), delimiter)) for delimiter in DELIMITERS)
+    text = content.decode(found["encoding"], errors="replace")
+    yield from (_tidy(_text_lines(path, text, delimiter)) for delimiter in DELIMITERS)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -58,7 +64,7 @@ def _tidy(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _plain(cell: str) -> str:
-    text = unicodedata.normalize("NFC", cell.strip("\ufeff\u200b").strip())
+    text = unicodedata.normalize("NFC", INVISIBLE.sub("", cell).strip())
     # Take off the apostrophe that kept a cell as text in a spreadsheet, but not that of 't Hoen.
     return text[1:] if text_cell(text[1:]) == text else text
 
@@ -100,7 +106,7 @@ def _sheets(path: Path) -> list[Any]:
 def _sheet_lines(path: Path, sheet: Any) -> Iterator[Line]:
     if sheet.max_row * sheet.max_column > MAX_SHEET_CELLS:
         raise PaleotypeError(
-            f"Sheet {sheet.title!r} of {path.name} spans over {MAX_SHEET_CELLS:,} cells. Save the labels as CSV."
+            f"Sheet {sheet.title!r} of {path.name} spans over {MAX_SHEET_CELLS:,} cells. Save it as CSV."
         )
     # A label or book merged down a column belongs to each of its rows.
     merged = {

@@ -38,7 +38,7 @@ class Interval:
 def score_intervals(outcomes: Sequence[Outcome], level: float = 0.95) -> dict[str, Interval]:
     tallies = _tallies(outcomes)
     right, wrong = _imagined(tallies)
-    values, draws = _scores(tallies.sum(axis=0)), _scores(_resample(tallies, [right, wrong]))
+    values, draws = _scores(tallies.sum(axis=0)), _drawn_scores(_resample(tallies, [right, wrong]), tallies)
     return {name: _interval(values[name], draws[name], level) for name in SCORES}
 
 
@@ -53,10 +53,13 @@ def paired_differences(
         raise PaleotypeError("Two models were scored on different pages. Score both on the same split.")
     ours, theirs = _tallies(first), _tallies(second)
     right, wrong = _imagined(ours)
-    both = np.hstack([ours, theirs])
-    resampled = _resample(both, [np.hstack([right, wrong]), np.hstack([wrong, right])])
-    values, draws = (_differences(totals) for totals in (both.sum(axis=0), resampled))
-    return {name: _interval(values[name], draws[name], level) for name in SCORES}
+    resampled = _resample(np.hstack([ours, theirs]), [np.hstack([right, wrong]), np.hstack([wrong, right])])
+    values = [_scores(tallies.sum(axis=0)) for tallies in (ours, theirs)]
+    draws = [_drawn_scores(totals, ours) for totals in np.split(resampled, 2, axis=1)]
+    return {
+        name: _interval(values[0][name] - values[1][name], draws[0][name] - draws[1][name], level)
+        for name in SCORES
+    }
 
 
 def paired_difference(first: Sequence[Outcome], second: Sequence[Outcome], level: float = 0.95) -> Interval:
@@ -118,9 +121,18 @@ def _scores(totals: NDArray) -> dict[str, NDArray]:
     }
 
 
-def _differences(totals: NDArray) -> dict[str, NDArray]:
-    ours, theirs = map(_scores, np.split(totals, 2, axis=-1))
-    return {name: ours[name] - theirs[name] for name in SCORES}
+def _drawn_scores(totals: NDArray, tallies: NDArray) -> dict[str, NDArray]:
+    """Macro-F1 rests on the few books of each class, so its draws lie too low and too close together.
+
+    Left so, a 95% interval holds the truth 80% of the time for eight classes of three books.
+    """
+    draws = _scores(totals)
+    centre = _scores(totals.mean(axis=0))["macro_f1"]
+    books = np.count_nonzero(_by_class(tallies)[0], axis=0)
+    widening = np.sqrt(1 + 2 * np.mean(1 / books))
+    return draws | {
+        "macro_f1": np.clip(centre + widening * (draws["macro_f1"] - draws["macro_f1"].mean()), 0, 1)
+    }
 
 
 def _interval(value: NDArray, draws: NDArray, level: float) -> Interval:

@@ -1,4 +1,4 @@
-"""Pages whose label is likeliest to be wrong: those that models which never saw them give to another class."""
+"""The likeliest wrong labels: pages that models which never saw them give to another class."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence

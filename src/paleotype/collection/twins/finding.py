@@ -14,13 +14,11 @@ from paleotype.collection.items import Collection, Item
 from paleotype.collection.survey import Look, Survey, read_for_comparison, survey_folder
 from paleotype.collection.twins.features import at_working_size
 from paleotype.collection.twins.glyphs import is_glyph_sized, outline_code, same_glyph
-from paleotype.collection.twins.index import candidate_pairs
+from paleotype.collection.twins.index import candidate_codes, candidate_pages
 from paleotype.collection.twins.overlay import find_transform, same_page
 from paleotype.files import value_digest, write_whole
 from paleotype.parallel import Executor
 from paleotype.progress import progress
-
-LEAST_SHARED_FEATURES = 4
 
 Link = tuple[str, str]
 Page = tuple[Item, Look]
@@ -74,16 +72,32 @@ def _cached_links(pages: list[Page], executor: Executor) -> list[Link]:
     path = survey_folder() / "links" / f"{value_digest([item.key for item, _ in pages])}.json"
     with suppress(OSError, ValueError):
         return [(first, second) for first, second in json.loads(path.read_bytes())]
-    links = [*_page_links(pages, executor), *_glyph_links(pages)]
+    links = _links(pages, executor)
     write_whole(path, json.dumps(links))
     return links
 
 
-def _page_links(pages: list[Page], executor: Executor) -> Iterator[Link]:
-    positions = candidate_pairs([look.features.codes for _, look in pages], LEAST_SHARED_FEATURES)
-    pairs = [(pages[first], pages[second]) for first, second in positions]
-    links = progress(executor.map(_verified_link, pairs), "Comparing pages", len(pairs), unit="pair")
-    return filter(None, links)
+def _links(pages: list[Page], executor: Executor) -> list[Link]:
+    """A page's features all point to its closest copy, so sets are searched again, by one page of each."""
+    links: list[Link] = []
+    tried: set[Link] = set()
+    while found := [*_page_links(pages, tried, executor), *_glyph_links(pages)]:
+        links += found
+        leaders = set(components(links).values())
+        pages = [(item, look) for item, look in pages if item.key in leaders]
+    return links
+
+
+def _page_links(pages: list[Page], tried: set[Link], executor: Executor) -> Iterator[Link]:
+    candidates = {
+        (pages[first][0].key, pages[second][0].key): (pages[first], pages[second])
+        for first, second in candidate_pages([look.features for _, look in pages])
+    }
+    pairs = [pair for keys, pair in candidates.items() if keys not in tried]
+    tried.update(candidates)
+    return filter(
+        None, progress(executor.map(_verified_link, pairs), "Comparing pages", len(pairs), unit="pair")
+    )
 
 
 def _verified_link(pair: tuple[Page, Page]) -> Link | None:
@@ -99,7 +113,7 @@ def _glyph_links(pages: list[Page]) -> Iterator[Link]:
     small = [is_glyph_sized(look.facts.width, look.facts.height) for _, look in pages]
     if not any(small):
         return
-    for first, second in candidate_pairs([outline_code(look.thumbnail) for _, look in pages], least_votes=1):
+    for first, second in candidate_codes(np.array([outline_code(look.thumbnail) for _, look in pages])):
         (one, one_look), (other, other_look) = pages[first], pages[second]
         if (small[first] or small[second]) and same_glyph(one_look.thumbnail, other_look.thumbnail):
             yield one.key, other.key

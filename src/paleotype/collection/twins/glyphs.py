@@ -21,7 +21,7 @@ def is_glyph_sized(width: int, height: int) -> bool:
 def outline_code(thumbnail: Grey) -> NDArray[np.uint8]:
     """256 bits: the signs of the lowest frequencies, whichever of ink and paper is the lighter."""
     lowest = cv2.dct(_outline(thumbnail))[:16, :16]
-    return np.packbits(lowest > 0).reshape(1, -1)
+    return np.packbits(lowest > 0)
 
 
 def same_glyph(first: Grey, second: Grey) -> bool:

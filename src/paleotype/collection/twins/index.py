@@ -4,34 +4,68 @@ Codes are sorted by a random choice of their bits, several times over. Similar c
 by side, so only neighbours in each order are compared.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from paleotype.collection.twins.features import Features
+
 ORDERS = 24
 NEIGHBOURS = 2
-MOST_DIFFERENT_BITS = 48  # of 256
-CANDIDATES = 4  # kept for each page
+MOST_DIFFERENT_BITS = 56  # of 256
+CELL = 32  # pixels; the features of one repeated word fall in few cells
+LEAST_CELLS = 4
+CANDIDATES = 3  # kept for each page
+
+Pair = tuple[int, int]  # positions in the sequence that was given
 
 
-def candidate_pairs(codes_by_page: Sequence[NDArray[np.uint8]], least_votes: int) -> list[tuple[int, int]]:
-    """Pairs of positions in `codes_by_page`, each with at least `least_votes` codes in common."""
-    if not any(len(codes) for codes in codes_by_page):
+def candidate_pages(pages: Sequence[Features]) -> list[Pair]:
+    """Pairs with similar features in several places, in the same arrangement on both."""
+    if not any(len(page.codes) for page in pages):
         return []
-    owners = np.repeat(np.arange(len(codes_by_page)), [len(codes) for codes in codes_by_page])
-    nearest = _nearest_elsewhere(np.concatenate(codes_by_page), owners)
-    voters = np.flatnonzero(nearest >= 0)
-    ballots, votes = np.unique(
-        owners[voters] * len(codes_by_page) + owners[nearest[voters]], return_counts=True
+    owners = np.repeat(np.arange(len(pages)), [len(page.codes) for page in pages])
+    points = np.concatenate([page.points for page in pages])
+    matches = _matches(np.concatenate([page.codes for page in pages]), owners)
+    pairs = owners[matches[:, 0]] * len(pages) + owners[matches[:, 1]]
+    order = np.argsort(pairs, kind="stable")
+    pairs, starts, counts = np.unique(pairs[order], return_index=True, return_counts=True)
+    ranked = defaultdict(list)
+    for place in np.flatnonzero(counts >= LEAST_CELLS):
+        first, second = matches[order[starts[place] : starts[place] + counts[place]]].T
+        if (cells := _cells_in_agreement(points[first], points[second])) >= LEAST_CELLS:
+            pair = divmod(int(pairs[place]), len(pages))
+            for page in pair:
+                ranked[page].append((cells, pair))
+    return sorted({pair for found in ranked.values() for _, pair in sorted(found)[-CANDIDATES:]})
+
+
+def candidate_codes(codes: NDArray[np.uint8]) -> list[Pair]:
+    """For images that have one code each."""
+    return [(first, second) for first, second in _matches(codes, np.arange(len(codes))).tolist()]
+
+
+def _cells_in_agreement(source: NDArray, target: NDArray) -> int:
+    transform, inliers = cv2.estimateAffinePartial2D(
+        source, target, ransacReprojThreshold=CELL / 2, maxIters=50, refineIters=0
     )
-    pages, others = np.divmod(ballots, len(codes_by_page))
-    order = np.lexsort((-votes, pages))
-    rank = np.arange(len(order)) - np.searchsorted(pages[order], pages[order])
-    kept = order[(rank < CANDIDATES) & (votes[order] >= least_votes)]
-    return sorted(
-        {(min(pair), max(pair)) for pair in zip(pages[kept].tolist(), others[kept].tolist(), strict=True)}
-    )
+    if transform is None or not (
+        0.25 < transform[0, 0] < 4 and abs(transform[0, 1]) < 0.35 * transform[0, 0]
+    ):
+        return 0  # zoomed or turned too far for these features to have matched but by chance
+    return len({(x, y) for x, y in (source[inliers.ravel() > 0] // CELL).tolist()})
+
+
+def _matches(codes: NDArray[np.uint8], owners: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Rows of two positions in `codes`, the lower first."""
+    nearest = _nearest_elsewhere(codes, owners)
+    own = np.arange(len(codes))
+    mutual = nearest[nearest] == own
+    kept = (nearest >= 0) & ~(mutual & (nearest < own))
+    return np.sort(np.column_stack([own[kept], nearest[kept]]), axis=1)
 
 
 def _nearest_elsewhere(codes: NDArray[np.uint8], owners: NDArray[np.int64]) -> NDArray[np.int64]:

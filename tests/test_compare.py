@@ -1,0 +1,70 @@
+import csv
+import json
+from dataclasses import replace
+
+import lxml.html
+import pytest
+from click.testing import CliRunner
+from models import TINY
+from outcomes import answered
+
+from paleotype.cli import main
+from paleotype.collection.reading import read_collection
+from paleotype.config.loading import flatten
+from paleotype.reports.comparison import print_comparison
+from paleotype.workflows.compare import compare_evaluations
+from paleotype.workflows.evaluating import Evaluation
+
+
+def test_the_report_ranks_models_and_pictures_a_wrong_label(rendered_pages, tmp_path, capsys):
+    truth = read_collection(rendered_pages).items
+    wrong_book = truth[0].book
+    labelled = [replace(item, label="[b]<i>x") if item.book == wrong_book else item for item in truth]
+    good = [answered(item, true.label) for item, true in zip(labelled, truth, strict=True)]
+    poor = [answered(item, "cursiva", 0.4) for item in labelled]
+    evaluations = {
+        "poor": Evaluation(poor, 50, 10**6, 3, ("Only mine.",)),
+        "good": Evaluation(good, 20, 10**7, 60),
+    }
+    comparison = compare_evaluations(evaluations, tmp_path)
+
+    metrics = json.loads((tmp_path / "comparison.json").read_text())
+    assert list(metrics) == ["good", "poor"]
+    assert metrics["good"]["accuracy_low"] < metrics["good"]["accuracy"] == round(28 / 30, 4)
+    assert metrics["good"]["accuracy_over_poor_low"] > 0 and metrics["poor"]["model_bytes"] == 10**6
+    suspects = list(csv.DictReader((tmp_path / "suspects.csv").read_text().splitlines()))
+    assert [(row["book"], row["suggestion"]) for row in suspects] == [(wrong_book, truth[0].label)] * 2
+
+    page = lxml.html.parse(tmp_path / "index.html").getroot()
+    [figure] = page.xpath("//figure")
+    assert len(figure.xpath(".//img")) == 2 and "2 of the book's 2 pages" in figure.text_content()
+    print_comparison(comparison)
+    for text in (page.text_content(), capsys.readouterr().out):
+        assert all(words in text for words in ("better", "[b]<i>x", "poor: Only mine.", "10.0 MB"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "basis"), [([], "6 test pages of 3 books"), (["--folds=2"], "30 pages of 15 books")]
+)
+def test_the_command_trains_compares_and_records(rendered_pages, tmp_path, monkeypatch, options, basis):
+    from mlflow import MlflowClient
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
+    settings = [f"--set={key}={value}" for key, value in flatten(TINY).items()]
+    models = ["--model=patchnet", "--model=baseline", "--profile=sample", "--workers=1"]
+    result = CliRunner().invoke(main, ["compare", str(rendered_pages), *models, *settings, *options])
+    assert result.exit_code == 0, result.output
+    assert basis in result.output and "against" in result.output
+
+    client = MlflowClient()
+    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+    [run] = client.search_runs(experiments, "run_name = 'comparison'")
+    metrics = json.loads((tmp_path / "comparison/comparison.json").read_text())
+    assert run.data.metrics["baseline/macro_f1_low"] == metrics["baseline"]["macro_f1_low"]
+
+
+def test_a_model_file_is_not_taken_for_a_config(rendered_pages):
+    result = CliRunner().invoke(main, ["compare", str(rendered_pages), "--model=mine.onnx"])
+    assert result.exit_code == 1 and "paleotype evaluate" in result.output
