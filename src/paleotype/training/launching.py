@@ -3,13 +3,14 @@
 import json
 import os
 import queue
+import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from multiprocessing import get_context
 from multiprocessing.queues import Queue
+from pathlib import Path
 
 import torch
-from lightning_fabric.plugins.environments.lightning import find_free_network_port
 
 from paleotype.errors import PaleotypeError
 from paleotype.files import write_whole
@@ -56,7 +57,10 @@ def _run_ranks(job: Job, on_check: Callable[[Check], None], devices: int) -> Non
             f"schedule.devices is {devices}, but there are {torch.cuda.device_count()} GPUs."
         )
     messages = get_context("spawn").Queue()
-    arguments = (job, devices, find_free_network_port(), messages)
+    meeting = job.folder / "rendezvous"
+    job.folder.mkdir(parents=True, exist_ok=True)
+    meeting.unlink(missing_ok=True)
+    arguments = (job, devices, meeting, messages)
     ranks = torch.multiprocessing.spawn(_rank, arguments, devices, join=False)
     try:
         ended = False
@@ -74,8 +78,14 @@ def _run_ranks(job: Job, on_check: Callable[[Check], None], devices: int) -> Non
             process.kill()
 
 
-def _rank(rank: int, job: Job, devices: int, port: int, messages: Queue) -> None:
-    os.environ.update(LOCAL_RANK=str(rank), NODE_RANK="0", MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
+def _rank(rank: int, job: Job, devices: int, meeting: Path, messages: Queue) -> None:
+    os.environ.update(LOCAL_RANK=str(rank), NODE_RANK="0")
+    if sys.platform == "linux":  # the ranks are all on this machine, so they need listen nowhere else
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+        os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
+    # torch's own rendezvous would listen on every interface.
+    backend = "nccl" if torch.cuda.is_available() else "gloo"
+    torch.distributed.init_process_group(backend, meeting.as_uri(), rank=rank, world_size=devices)
     torch.set_num_threads(max(1, torch.get_num_threads() // devices))
     try:
         fitted = fit(job, messages.put if rank == 0 else lambda _: None, devices)
