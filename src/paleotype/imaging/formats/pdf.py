@@ -12,6 +12,7 @@ import pypdfium2 as pdfium
 
 from paleotype.errors import UnreadableImageError
 from paleotype.imaging.formats.facts import ImageFacts
+from paleotype.imaging.formats.jpeg import is_cut_short
 from paleotype.imaging.greying import reduction_for, shrink
 from paleotype.imaging.limits import check_pages, check_size
 from paleotype.imaging.scan import Scan
@@ -109,5 +110,5 @@ def _refuse_truncated_pictures(sheet: pdfium.PdfPage) -> None:
     for picture in _pictures(sheet):
         if picture.get_filters(skip_simple=True) == ["DCTDecode"]:
             jpeg = bytes(picture.get_data(decode_simple=True))
-            if jpeg.rfind(b"\xff\xd9") < jpeg.rfind(b"\xff\xda"):  # no end marker after the last scan
+            if is_cut_short(jpeg):
                 raise UnreadableImageError("the scan on this page of the PDF is truncated")

@@ -28,12 +28,12 @@ class Directory:
     bits: int
     mode: str
     sideways: bool
-    tiled: bool
     secondary: bool
+    tiles_end: int  # in the file; 0 for strips
 
     def is_level_of(self, larger: "Directory") -> bool:
         """Some writers of pyramids do not mark the smaller levels as such."""
-        return self.tiled and any(
+        return self.tiles_end > 0 and any(
             all(abs(side - whole / step) <= 1 for side, whole in zip(self.size, larger.size, strict=True))
             for step in (2, 4)
         )
@@ -55,6 +55,8 @@ def read(path: Path, page: int, long_side: int | None) -> Scan:
 
     found = _pages(path)[page - 1]
     check_size(*found.size)
+    if found.tiles_end > path.stat().st_size:  # libvips only warns of a missing tile
+        raise UnreadableImageError("the file is truncated: some of its tiles are missing")
     if found.bits != 12:
         return stream(path, "tiffload_source", long_side, page=found.index)
     with open_header(path) as image:  # libvips does not unpack these; Pillow also turns them upright
@@ -104,12 +106,13 @@ def _directories(path: Path) -> Iterator[Directory]:
 def _describe(index: int, fields: tags.ImageFileDirectory_v2) -> Directory:
     bits = fields.get(tags.BITSPERSAMPLE, (1,))[0]
     grey_mode = "1" if bits == 1 else "L" if bits <= 8 else f"I;{bits}"
+    tiles = zip(fields.get(tags.TILEOFFSETS, ()), fields.get(tags.TILEBYTECOUNTS, ()), strict=False)
     return Directory(
         index,
         size=(fields[tags.IMAGEWIDTH], fields[tags.IMAGELENGTH]),
         bits=bits,
         mode=COLOUR_MODES.get(fields.get(tags.PHOTOMETRIC_INTERPRETATION, 1), grey_mode),
         sideways=is_sideways(fields.get(ORIENTATION, 1)),
-        tiled=tags.TILEWIDTH in fields,
         secondary=bool(fields.get(SUBFILE_TYPE, 0) & THUMBNAIL_OR_MASK),
+        tiles_end=max(map(sum, tiles), default=0),
     )
