@@ -184,3 +184,14 @@ def test_real_twins_are_paired_and_different_pages_are_not():
     # Folio 11 of this book is in its corpus under two names.
     book = REAL / "latin-scripts/humanistica/bnf-lat-6337"
     assert copies_in(REAL / "latin-scripts") == {frozenset((book / "01.jpg", book / "05.jpg"))}
+
+
+def test_pages_of_any_shape_or_container_are_audited(rendered_pages, tmp_path):
+    first, second = (Image.open(path) for path in sorted(rendered_pages.rglob("*.jpg"))[:2])
+    (folder := tmp_path / "odd" / "a").mkdir(parents=True)
+    first.save(folder / "book.pdf", save_all=True, append_images=[second])
+    second.save(folder / "page.tif")
+    for size in ((1, 1), (2, 9000), (20000, 40)):
+        first.resize(size).save(folder / f"{size}.png")
+    tied = audit(read_collection(folder.parent), tmp_path / "report", executor=Executor(1))
+    assert {item.name for item in tied.items if item.twins} == {"a/book.pdf", "a/page.tif"}

@@ -62,6 +62,8 @@ def test_a_folder_is_read_through_its_table(tmp_path):
     shutil.copy(tmp_path / "pages.csv", tmp_path / "older.csv")
     with pytest.raises(PaleotypeError, match="several label tables"):
         read_collection(tmp_path)
+    assert read_collection(tmp_path / "pages.csv").name == tmp_path.name
+    assert read_collection(tmp_path / "older.csv").name == f"{tmp_path.name}-older"
 
 
 @pytest.mark.parametrize(

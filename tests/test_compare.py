@@ -21,7 +21,7 @@ def test_the_report_ranks_models_and_pictures_a_wrong_label(rendered_pages, tmp_
     wrong_book = truth[0].book
     labelled = [replace(item, label="[b]<i>x") if item.book == wrong_book else item for item in truth]
     good = [answered(item, true.label) for item, true in zip(labelled, truth, strict=True)]
-    poor = [answered(item, "cursiva", 0.4) for item in labelled]
+    poor = [answered(item, "cursiva", 0.95) for item in labelled]
     evaluations = {
         "poor": Evaluation(poor, 50, 10**6, 3, ("Only mine.",)),
         "good": Evaluation(good, 20, 10**7, 60),
@@ -56,7 +56,7 @@ def test_the_command_trains_compares_and_records(rendered_pages, tmp_path, monke
     models = ["--model=patchnet", "--model=baseline", "--profile=sample", "--workers=1"]
     result = CliRunner().invoke(main, ["compare", str(rendered_pages), *models, *settings, *options])
     assert result.exit_code == 0, result.output
-    assert basis in result.output and "against" in result.output
+    assert basis in result.output and "Differences" in result.output
 
     client = MlflowClient()
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]

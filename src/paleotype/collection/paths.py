@@ -37,7 +37,7 @@ class FileFinder:
 
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:
-            self._listings[folder] = names = defaultdict(list)
+            self._listings[folder] = defaultdict(list)
             for entry in folder.iterdir() if folder.is_dir() else ():
-                names[folded(entry.name)].append(entry.name)
+                self._listings[folder][folded(entry.name)].append(entry.name)
         return self._listings[folder]

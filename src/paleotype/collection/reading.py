@@ -37,7 +37,9 @@ def read_collection(source: Path) -> Collection:
             "or list them in a table with path and label columns."
         )
     items = _items(entries, root, (table or root).name)
-    return Collection(root.resolve().name, items, (*notes, *_book_notes(items)))
+    # Two tables of one folder are two collections, each with its own experiment and champion.
+    own_name = f"-{table.stem}" if table and table.stem.lower() not in (USUAL_TABLE, "pages") else ""
+    return Collection(root.resolve().name + own_name, items, (*notes, *_book_notes(items)))
 
 
 def find_table(folder: Path) -> Path | None:

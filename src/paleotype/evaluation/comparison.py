@@ -107,7 +107,12 @@ def compare_models(models: Mapping[str, Measured], folds: int = 0) -> Comparison
             f"With {counted(books, 'test book')}, only a large difference can be told from chance. "
             "`paleotype compare --folds 5` scores every book."
         )
-    suspects = find_suspects(model.outcomes for model in models.values())
+    # A model that is plainly worse would fill the list with its own mistakes.
+    best = standings[0].name
+    beaten = {
+        pair.second for pair in differences if pair.first == best and pair.intervals["accuracy"].low > 0
+    }
+    suspects = find_suspects(model.outcomes for name, model in models.items() if name not in beaten)
     return Comparison(basis, standings, differences, suspects, tuple(notes))
 
 

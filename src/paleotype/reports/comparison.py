@@ -30,7 +30,7 @@ COSTS = ("training", "pages/s", "size")
 def print_comparison(comparison: Comparison) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(f"Scores in % on {comparison.basis}, with 95% intervals", style="bold", soft_wrap=True)
-    scores = _table("model", *SCORES.values(), *COSTS)
+    scores = _table("model", *(name.replace(" ", "\n", 1) for name in SCORES.values()), *COSTS)
     for model in comparison.standings:
         scores.add_row(model.name, *map(_score, model.intervals.values()), *_costs(model))
     console.print(scores)
@@ -39,7 +39,7 @@ def print_comparison(comparison: Comparison) -> None:
         differences = _table("models", *SCORES.values())
         for pair in comparison.differences:
             cells = (f"{interval.verdict}\n{_difference(interval)}" for interval in pair.intervals.values())
-            differences.add_row(f"{pair.first}\n against {pair.second}", *cells)
+            differences.add_row(f"{pair.first}\nvs {pair.second}", *cells)
         console.print(differences)
     if comparison.suspects:
         console.print("\nLikeliest wrong labels", style="bold")
@@ -99,7 +99,7 @@ def _score(interval: Interval) -> str:
 
 
 def _difference(interval: Interval) -> str:
-    return f"{100 * interval.value:+.1f} ({100 * interval.low:+.1f} to {100 * interval.high:+.1f})"
+    return f"{100 * interval.value:+.1f} ({100 * interval.low:+.1f}, {100 * interval.high:+.1f})"
 
 
 def _costs(model: Standing) -> tuple[str, str, str]:
