@@ -107,7 +107,7 @@ def _pitch(energy: Floats) -> tuple[float, float]:
     rises = np.array([curve[lag] - curve[lag // 3 : lag].min() for lag in peaks])
     if not len(peaks) or rises.max() < 0.05:
         # Nothing repeats, as on a title page: the width of the central peak is about one letter.
-        return float(max(SHORTEST_PITCH, 4 * np.argmax(curve < 0.2))), 0.0
+        return max(SHORTEST_PITCH, 4.0 * int(np.argmax(curve < 0.2))), 0.0
     first = int(np.argmax(rises >= 0.3 * rises.max()))
     before, top, after = curve[peaks[first] - 1 : peaks[first] + 2]
     return float(peaks[first] + 0.5 * (before - after) / (before - 2 * top + after)), float(rises[first])

@@ -36,7 +36,7 @@ def export(network: Network, config: ModelConfig, heads: list[Head]) -> bytes:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
         program = torch.onnx.export(
-            network.to(memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
+            network.to(memory_format=torch.contiguous_format).eval(),
             (example,),
             input_names=[INPUT],
             output_names=[*(head.name for head in heads), EMBEDDING],

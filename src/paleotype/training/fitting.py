@@ -61,7 +61,7 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
     torch.manual_seed(config.seed)
     heads = {head.name: len(head.classes) for head in heads_for(config, job.classes)}
     network = Network(config.network, config.view.size, heads)
-    module = Classifier(network.to(memory_format=torch.channels_last), config)  # type: ignore[call-overload]
+    module = Classifier(network.to(memory_format=torch.channels_last), config)
     keeper = _Keeper(job, on_check)
     steps_a_check = math.ceil(schedule.steps / schedule.checks)
     gpu = torch.cuda.is_available()
@@ -163,7 +163,7 @@ class _Keeper(pl.Callback):
         for check in module.history:
             self.on_check(check)
 
-    def on_train_batch_end(self, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, *_: Any) -> None:
         self.bar.update()
 
     def on_train_epoch_end(self, trainer: pl.Trainer, module: Any) -> None:
@@ -179,7 +179,7 @@ class _Keeper(pl.Callback):
         self.bar.set_postfix_str(f"loss {check.train_loss:.3f}{validation}", refresh=False)
         self.on_check(check)
 
-    def on_train_end(self, *_: Any) -> None:  # type: ignore[override]
+    def on_train_end(self, *_: Any) -> None:
         self.bar.close()
 
     on_exception = on_train_end  # type: ignore[assignment]

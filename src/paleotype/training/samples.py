@@ -100,7 +100,7 @@ def representatives(items: Sequence[Item], most: int) -> list[Item]:
     """Every class's books in turn give a page, until there are enough."""
     pages: Counter[tuple[str, str]] = Counter()
     turns: Counter[tuple[str, int]] = Counter()
-    ranked = []
+    ranked: list[tuple[int, int, int]] = []
     for item in items:
         pages[item.label, item.book or ""] += 1
         page = pages[item.label, item.book or ""]
