@@ -74,6 +74,15 @@ def thumbnail_first(path, pixels):
         tiff.write(pixels, metadata=None)
 
 
+def packed_12_bit(path, pixels):
+    left, right = deep(pixels, 12)[:, ::2], deep(pixels, 12)[:, 1::2]
+    packed = np.dstack([left >> 4, left << 4 | right >> 8, right]).astype(np.uint8)
+    tifffile.imwrite(path, packed.reshape(len(pixels), -1), metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages[0].tags["ImageWidth"].overwrite(pixels.shape[1])
+        file.pages[0].tags["BitsPerSample"].overwrite(12)
+
+
 def padded_jpeg(path, pixels):
     by_pillow("JPEG", quality=95)(path, pixels)
     path.write_bytes(path.read_bytes().replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1) + b"\0" * 100)
@@ -141,6 +150,7 @@ KINDS = {
     "tiff 16-bit": lambda path, pixels: tifffile.imwrite(path, deep(pixels, 16), byteorder=">"),
     "tiff 12 bits in 16": lambda path, pixels: tifffile.imwrite(path, deep(pixels, 12)),
     "tiff colour, 12 bits in 16": lambda path, pixels: tifffile.imwrite(path, rgb(deep(pixels, 12))),
+    "tiff 12-bit": packed_12_bit,
     "tiff float": lambda path, pixels: tifffile.imwrite(path, pixels.astype(np.float32) / 255),
     "tiff tiled": lambda path, pixels: tifffile.imwrite(path, rgb(pixels), tile=(64, 64)),
     "tiff pyramid": by_libvips(tile=True, tile_width=64, tile_height=64, pyramid=True),

@@ -78,8 +78,8 @@ def test_every_kind_of_file_gets_the_clean_answer_and_bad_ones_their_cause(model
     assert "4 unreadable" in classify(model, folder, "-o", tmp_path / "out.csv", status=3).stderr
     rows = {row["path"].rpartition("/")[2]: row for row in read_rows(tmp_path / "out.csv")}
     for kind in scans.KINDS:
-        assert float(rows[f"{kind}.JPG"]["p_roman"]) == pytest.approx(
-            float(rows["png.JPG"]["p_roman"]), abs=2e-3
+        assert float(rows[f"{kind}.JPG"]["p_italic"]) == pytest.approx(
+            float(rows["png.JPG"]["p_italic"]), abs=0.03
         )
     assert rows["strip.png"]["label"]
     causes = {

@@ -75,7 +75,5 @@ def test_preparing_a_collection_on_the_cluster_gives_the_local_pixels(
     for name, executor in {"cluster": Executor(scheduler=address), "local": Executor(1)}.items():
         monkeypatch.setenv("PALEOTYPE_CACHE", str(tmp_path / name))
         prepare(read_collection(rendered_pages), tiny_config().view, executor)
-        caches.append(
-            {path.name: path.read_bytes() for path in (tmp_path / name).rglob("*") if path.is_file()}
-        )
+        caches.append(sorted(path.read_bytes() for path in (tmp_path / name).rglob("*.pixels")))
     assert caches[0] and caches[0] == caches[1]

@@ -39,7 +39,12 @@ def shrink(pixels: NDArray, reduction: int) -> NDArray:
 
 def grey_page(bands: Iterable[NDArray], reduction: int) -> Grey:
     """Join bands of grey, grey and alpha, RGB or RGBA samples."""
-    page = np.concatenate([shrink(_without_colour(band), reduction) for band in bands])
+    # One buffer: a list of small arrays would pin the holes that the decoder's large ones leave in the heap.
+    samples = bytearray()
+    for band in bands:
+        reduced = shrink(_without_colour(band), reduction)
+        samples += reduced.tobytes()
+    page = np.frombuffer(samples, reduced.dtype).reshape(-1, *reduced.shape[1:])
     if page.ndim == 2:
         return _eight_bit(page)
     return _on_paper(_eight_bit(page[..., 0]), _eight_bit(page[..., 1]))

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from lxml import etree
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from paleotype.errors import PaleotypeError
 from paleotype.inference.prediction import Prediction
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 class LayoutError(PaleotypeError):
