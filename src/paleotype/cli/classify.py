@@ -83,7 +83,7 @@ def command(
         raise PaleotypeError("--alto and --page-xml each go with -o alone. Run the rest as another command.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # With no threads here, workers start by a fork. It must be said before NumPy is imported.
+    # Or importing NumPy starts a thread for each core, and none of them is used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from paleotype.parallel import Executor
     from paleotype.workflows.locating import open_model

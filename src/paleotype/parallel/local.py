@@ -1,14 +1,11 @@
 """Worker processes on this machine."""
 
-import multiprocessing
 import os
 import signal
-import sys
 import threading
 import time
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from pathlib import Path
 from typing import Any
 
 import loky
@@ -62,10 +59,9 @@ class _Processes:
                 return self._pool.submit(_run, chunk)
             except BrokenProcessPool:
                 self.close()
-        # loky's own way starts a clean interpreter that does not run the caller's script again.
+        # Not a fork, as torch and onnxruntime have threads; and unlike spawn, it reruns no caller's script.
         self._pool = loky.ProcessPoolExecutor(
             self._size,
-            context=multiprocessing.get_context("fork") if _can_fork() else None,
             initializer=_start_worker,
             initargs=(self._function, os.getpid()),
             env=ONE_THREAD,
@@ -76,12 +72,6 @@ class _Processes:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
             self._pool = None
-
-
-def _can_fork() -> bool:
-    """A fork saves importing everything again, but is safe only while no library has started a thread."""
-    threads = Path("/proc/self/task")
-    return "torch" not in sys.modules and threads.is_dir() and len(list(threads.iterdir())) == 1
 
 
 def _start_worker(function: bytes, parent: int) -> None:

@@ -14,7 +14,7 @@ from paleotype.files import file_digest, whole_file
 from paleotype.inference.batch.ledger import Ledger
 from paleotype.inference.batch.rows import ForeignRowError, RowFormat
 
-LOCK_WAIT = 2  # seconds: the workers of a killed run hold its lock for a moment longer
+LOCK_WAIT = 2  # seconds: a run that was just killed may still hold the lock
 
 
 class Output:
