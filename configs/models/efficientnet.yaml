@@ -8,13 +8,13 @@ network:
   dense: [256]
   dense_batch_norm: true
 augmentation:
-  # At this strength: ±2.5°, shifts of 5%, zoom ±5%, shear ±2°, brightness ±5%, a quarter flipped.
-  strength: 0.25
-  rotation: 10
-  shift: 0.2
-  zoom: 0.2
-  shear: 8
-  brightness: 0.2
+  # At this strength: ±2.5°, shifts of 5%, zoom ±5%, shear ±2°, brightness ±5%, half flipped.
+  strength: 0.5
+  rotation: 5
+  shift: 0.1
+  zoom: 0.1
+  shear: 4
+  brightness: 0.1
   flip: 1.0
 schedule:
   steps: 3000
@@ -28,6 +28,6 @@ schedule:
   class_balance: 0
 profiles:
   quick:
-    schedule: {steps: 500, batch_size: 16, learning_rate: 0.002, decay: one-cycle, checks: 8}
+    schedule: {steps: 500, batch_size: 24, learning_rate: 0.002, decay: one-cycle, checks: 8}
   sample:
     schedule: {steps: 80, batch_size: 16, learning_rate: 0.002, decay: one-cycle, checks: 4}
