@@ -15,6 +15,7 @@ import yaml
 from mlflow import MlflowClient
 
 BIN = Path(sys.executable).parent
+ACTIVATED = os.pathsep.join([str(BIN), *os.get_exec_path()])
 GIT_IDENTITY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -43,7 +44,12 @@ def command(program, *arguments):
 
 def run(folder, *arguments, fails=False, **variables):
     done = subprocess.run(
-        command(*arguments), cwd=folder, env=environment(**variables), capture_output=True, text=True
+        command(*arguments),
+        cwd=folder,
+        env=environment(**variables),
+        capture_output=True,
+        text=True,
+        timeout=900,
     )
     output = done.stdout + done.stderr
     assert bool(done.returncode) == fails, output

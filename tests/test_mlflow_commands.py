@@ -5,7 +5,7 @@ import json
 
 import pytest
 import yaml
-from projects import BIN, TINY_MODEL, environment, eventually, fetch, free_port, run, runs, started
+from projects import ACTIVATED, TINY_MODEL, eventually, fetch, free_port, run, runs, started
 
 import paleotype
 
@@ -39,7 +39,7 @@ def test_the_champion_is_served_and_classifies_alike(folder, rendered_pages):
     images = [page.read_bytes(), str(page).encode()]
     request = {"dataframe_records": [{"image": base64.b64encode(image).decode()} for image in images]}
     serve = ["mlflow", "models", "serve", "-m", champion, "--env-manager", "local", "--port", port]
-    with started(folder, *serve, PATH=f"{BIN}:{environment()['PATH']}"):
+    with started(folder, *serve, PATH=ACTIVATED):
         eventually(lambda: fetch(f"http://127.0.0.1:{port}/ping"))
         answer = fetch(f"http://127.0.0.1:{port}/invocations", json.dumps(request).encode())
     served, path_only = json.loads(answer)["predictions"]

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import yaml
-from projects import TINY_MODEL, commit, contents, editing, run, runs, stages_run
+from projects import ACTIVATED, TINY_MODEL, commit, contents, editing, run, runs, stages_run
 
 EVERY_TIME = {"ingest"}
 
@@ -99,7 +99,7 @@ def test_sweep_experiments_and_a_second_clone(rendered_pages, tmp_path):
     project = project.rename(tmp_path / "renamed")
     run(project, "dvc", "exp", "run", "--name", "same")
     run(project, "dvc", "exp", "run", "--queue", "--name", "longer", "-S", "overrides.one.schedule.steps=60")
-    run(project, "dvc", "exp", "run", "--run-all")
+    run(project, "dvc", "exp", "run", "--run-all", PATH=ACTIVATED)  # DVC's queue finds `dvc` on PATH
     assert [found.info.run_name for found in runs(project, "comparison")[1:]] == [
         "same comparison",
         "longer comparison",

@@ -67,7 +67,7 @@ def test_a_clone_gets_the_sample_with_no_remote(tmp_path):
 def test_init_copies_the_collection_and_git_holds_none_of_it(project, scans, rendered_pages):
     assert contents(project / "data") == contents(scans) == contents(rendered_pages)
     assert not (project / "data-replaced").exists()
-    assert pointer(project)["meta"] == {"collection": "my scans"}
+    assert pointer(project)["meta"]["collection"] == "my scans"
     assert pointer(project)["outs"][0]["nfiles"] == 30
     assert run(project, "git", "status", "--porcelain") == ""
     assert ".jpg" not in run(project, "git", "ls-files")
@@ -141,6 +141,7 @@ def test_a_table_brings_its_own_images_and_no_others(scans, tmp_path, written):
     expected = described(table)
 
     paleotype("init", tmp_path / "project", "--data", table, "--name", "chosen")
+    paleotype("init", tmp_path / "project", "--data", table)  # which keeps the name
     shutil.rmtree(scans)
     assert described(tmp_path / "project/data") == expected
     assert len(contents(tmp_path / "project/data")) == len(names) + 1

@@ -70,8 +70,8 @@ def trainer(tmp_path, monkeypatch):
 
 
 def tracked(name, kind):
-    found = runs(None, kind, Experiment(name).store.client.tracking_uri)
-    return [run for run in found if run.info.experiment_id == Experiment(name).id]
+    found = runs(None, kind, Experiment(books(name)).store.client.tracking_uri)
+    return [run for run in found if run.info.experiment_id == Experiment(books(name)).id]
 
 
 def test_finished_pruned_and_failed_trials_are_told_apart(trainer):
@@ -94,7 +94,7 @@ def test_finished_pruned_and_failed_trials_are_told_apart(trainer):
     (parent,) = tracked("states", "sweep")
     assert {run.data.tags["mlflow.parentRunId"] for run in tracked("states", "trial")} == {parent.info.run_id}
     assert "more than noise" in parent.data.tags["mlflow.note.content"]
-    client = Experiment("states").store.client
+    client = Experiment(books("states")).store.client
     files = {file.path for file in client.list_artifacts(parent.info.run_id)}
     assert (
         {"scores.png", "history.png", "importances.png"}

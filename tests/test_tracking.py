@@ -3,8 +3,10 @@
 import shutil
 from contextlib import chdir
 from dataclasses import replace
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import grimp
 import pytest
 import yaml
 from click.testing import CliRunner
@@ -24,6 +26,7 @@ from paleotype.evaluation.outcomes import Outcome
 from paleotype.inference.prediction import Prediction
 from paleotype.parallel import Executor
 from paleotype.tracking import Experiment, Registry, log_model, safe_name
+from paleotype.tracking.registry import SERVING_NEEDS
 from paleotype.workflows.champion import register
 from paleotype.workflows.evaluating import evaluate
 from paleotype.workflows.experiments import evaluate_tracked
@@ -76,11 +79,13 @@ def test_the_run_holds_everything_and_survives_a_move(trained, collection):
     assert collection.split_digest.startswith(params["split_hash"])
     assert found.data.tags["mlflow.source.git.commit"] == run(folder, "git", "rev-parse", "HEAD").strip()
     assert (metrics["test_accuracy"], metrics["test_macro_f1"]) == (scores.accuracy, scores.macro_f1)
-    assert metrics[f"test_recall/{safe_name(AWKWARD)}"] == scores.by_class[AWKWARD].recall
+    assert metrics[f"test_per_class/recall/{safe_name(AWKWARD)}"] == scores.by_class[AWKWARD].recall
     assert min(metrics["training_seconds"], metrics["pages_per_second"]) > 0
 
     client = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
-    assert [point.step for point in client.get_metric_history(found.info.run_id, "curve/val_loss")] == [2, 4]
+    assert [
+        point.step for point in client.get_metric_history(found.info.run_id, "training_curve/val_loss")
+    ] == [2, 4]
     files = {file.path for file in client.list_artifacts(found.info.run_id)}
     assert files >= {"model", "curves.png", "augmented_inputs.png", "test_confusion.png"}
     assert paleotype.load("models:/scans@champion").identity == model.identity
@@ -107,7 +112,7 @@ class Contest:
     """Registers one real model file again and again, each time with other validation answers."""
 
     def __init__(self, name, collection):
-        self.experiment, self.collection = Experiment(name), collection
+        self.experiment, self.collection = Experiment(replace(collection, name=name)), collection
         self.model = paleotype.load("model.onnx")
 
     def enter(self, right, pages=None, collection=None):
@@ -150,10 +155,17 @@ def test_the_holder_is_asked_about_validation_books_that_it_has_not_seen(collect
     assert contest.enter(holder + 1, new.items, new) == "3"
 
 
-def test_a_deleted_experiment_is_brought_back(trained):
-    first = Experiment("deleted")
+def test_a_deleted_experiment_is_brought_back(collection):
+    first = Experiment(replace(collection, name="deleted"))
     first.store.client.delete_experiment(first.id)
-    assert Experiment("deleted").start("run", "test")
+    assert Experiment(replace(collection, name="deleted")).start("run", "test")
+
+
+def test_another_collection_in_a_folder_of_the_same_name_gets_a_name_of_its_own(collection):
+    other = collection.having(replace(item, label=f"other {item.label}") for item in collection.items)
+    grown = collection.having([*collection.items, replace(collection.items[0], label="new class")])
+    names = [Experiment(each).name for each in (other, grown, other, collection)]
+    assert names == ["scans-2", "scans", "scans-2", "scans"]
 
 
 def test_mistakes_end_in_one_line_before_any_training(trained, monkeypatch):
@@ -171,8 +183,20 @@ def test_mistakes_end_in_one_line_before_any_training(trained, monkeypatch):
     assert not Path("never.onnx").exists()
 
 
+def test_a_served_model_asks_for_every_package_that_it_imports():
+    graph = grimp.build_graph("paleotype", include_external_packages=True, cache_dir=None)
+    providers = packages_distributions()
+    # The readers of image formats are imported by name, when a file needs one.
+    reached = graph.find_upstream_modules("paleotype.workflows.serving")
+    reached |= graph.find_upstream_modules("paleotype.imaging", as_package=True)
+    imported = reached & providers.keys() - {"paleotype"}
+    assert "onnxruntime" in imported
+    asked = {name.partition("[")[0] for name in SERVING_NEEDS}
+    assert {providers[name][0].lower().replace("_", "-") for name in imported} <= asked
+
+
 @given(st.text(), st.text())
 def test_any_text_gives_a_name_of_its_own_that_mlflow_accepts(text, other):
-    _validate_metric_name(f"test_f1/{safe_name(text)}")
+    _validate_metric_name(f"test_per_class/f1/{safe_name(text)}")
     _validate_model_name(safe_name(text))
     assert (safe_name(text) == safe_name(other)) == (text == other)

@@ -1,3 +1,5 @@
+import gc
+
 import click
 
 from paleotype.workflows.pipeline.stages import COMMON_STAGES, MODEL_STAGES
@@ -12,3 +14,4 @@ def command(name: str, model: str | None) -> None:
         raise click.UsageError(f"The stages that take a MODEL are {', '.join(MODEL_STAGES)}.")
     for line in COMMON_STAGES[name]() if model is None else MODEL_STAGES[name](model):
         click.echo(line)
+    gc.freeze()  # or Python spends seconds on exit collecting the objects of torch and MLflow

@@ -55,7 +55,7 @@ def design_book(
 
 def render_page(book: Book, random: np.random.Generator) -> Grey:
     skew = cv2.getRotationMatrix2D((book.width / 2, book.height / 2), random.normal(0, 0.4), 1)
-    skew[:, 2] += random.uniform(-0.3, 0.3, 2) * book.margin
+    skew[:, 2] = skew[:, 2] + random.uniform(-0.3, 0.3, 2) * book.margin
     coverage = cv2.warpAffine(_set_type(book, random), skew, (book.width, book.height))
     inked = cv2.GaussianBlur(coverage, (0, 0), book.blur).astype(np.float32) / 255
     paper = book.paper + book.stain * (_mottle(book, 5, random) + 0.4 * _mottle(book, 40, random))

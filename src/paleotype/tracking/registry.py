@@ -14,7 +14,6 @@ from mlflow.models import ModelSignature
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.types import ColSpec, Schema
 
-import paleotype
 from paleotype.errors import PaleotypeError
 from paleotype.files import cache_folder, write_whole
 from paleotype.tracking.runs import Experiment, Run
@@ -26,8 +25,8 @@ MODEL_FILE = "model.onnx"
 ANSWERS_FILE = "validation_answers.json"
 # paleotype's own code travels with each model, so that serving it installs only these.
 SERVING_NEEDS = (
-    *("annotated-types", "filelock", "mlflow", "numpy", "onnxruntime", "opencv-python-headless"),
-    *("pillow", "platformdirs", "pypdfium2", "tqdm"),
+    *("annotated-types", "mlflow", "numpy", "onnxruntime", "opencv-python-headless"),
+    *("pillow", "platformdirs", "pypdfium2", "pyvips[binary]", "simplejpeg"),
 )
 
 
@@ -36,7 +35,7 @@ def log_model(run: Run, model_file: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*input example")  # it would be a copy of one of the user's scans
         folder = Path(scratch)
-        package = Path(paleotype.__file__).parent
+        package = Path(__file__).parents[1]
         for source in package.rglob("*.py"):
             copy = folder / "paleotype" / source.relative_to(package)
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +46,7 @@ def log_model(run: Run, model_file: Path) -> None:
             data_path=str(shutil.copyfile(model_file, folder / MODEL_FILE)),
             code_paths=[str(folder / "paleotype")],
             signature=ModelSignature(Schema([ColSpec("binary", "image")])),
-            pip_requirements=[f"{name}=={version(name)}" for name in SERVING_NEEDS],
+            pip_requirements=[f"{name}=={version(name.partition('[')[0])}" for name in SERVING_NEEDS],
         )
         run.log_folder(folder / MODEL_FOLDER, MODEL_FOLDER)
 

@@ -6,18 +6,22 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
+from paleotype.collection.items import Collection
+from paleotype.files import value_digest
 from paleotype.tracking.store import Store, safe_name
 from paleotype.workspace import dvc_experiment, project_root
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+CLASSES = "class_hashes"
 DESCRIPTION = "mlflow.note.content"
 MAX_TEXT = 5000  # characters that MLflow keeps of a value
 
@@ -79,13 +83,20 @@ class Run:
 
 
 class Experiment:
-    def __init__(self, collection_name: str) -> None:
-        self.name = safe_name(collection_name)
+    def __init__(self, collection: Collection) -> None:
+        """Folders are often named alike: one with no class in common with `scans` becomes `scans-2`."""
         self.store = Store()
-        self.id = self.store.experiment_id(self.name)
+        classes = sorted(value_digest(label)[:8] for label in collection.classes)
+        tags = {CLASSES: " ".join(classes)[:MAX_TEXT]}
+        for number in count(1):
+            self.name = safe_name(collection.name) + (f"-{number}" if number > 1 else "")
+            found = self.store.experiment(self.name, tags)
+            if not found.tags.get(CLASSES) or set(found.tags[CLASSES].split()).intersection(classes):
+                break
+        self.id = found.experiment_id
 
     def start(self, name: str, kind: str, parent: Run | None = None, **tags: str) -> Run:
-        tags |= {"kind": kind, "paleotype_version": version("paleotype"), **_git_tags()}
+        tags |= {"kind": kind, "mlflow.source.name": f"paleotype {version('paleotype')}", **_git_tags()}
         if parent:
             tags["mlflow.parentRunId"] = parent.id
         if experiment := dvc_experiment():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -19,7 +20,7 @@ from paleotype.workspace import database_fault, project_root
 SQLITE = "sqlite:///"
 DATABASE = "mlflow.db"
 ARTIFACTS = "mlruns"
-# Without this tag MLflow's interface opens on its pages for language models.
+# MLflow's interface tells these from experiments on language models by this tag.
 TRAINING_EXPERIMENT = {"mlflow.experimentKind": "custom_model_development"}
 
 
@@ -70,18 +71,19 @@ class Store:
             cause = database_fault(error)
             raise PaleotypeError(f"MLflow cannot be used ({cause}). Check MLFLOW_TRACKING_URI.") from error
 
-    def experiment_id(self, name: str) -> str:
+    def experiment(self, name: str, tags: dict[str, str]) -> Experiment:
+        """It gets the tags if it is new."""
         with self.explained(), self.locked():
             if self.client.get_experiment_by_name(name) is None:
                 with unless_it_exists():  # a worker on another machine may have been quicker
-                    created = self.client.create_experiment(name, tags=TRAINING_EXPERIMENT)
+                    created = self.client.create_experiment(name, tags=TRAINING_EXPERIMENT | tags)
                     if self.database:
                         _place_artifacts(self.database, created)
             experiment = self.client.get_experiment_by_name(name)
             assert experiment is not None
             if experiment.lifecycle_stage == "deleted":
                 self.client.restore_experiment(experiment.experiment_id)
-        return experiment.experiment_id
+        return experiment
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Training, testing and comparing, each recorded in MLflow."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -36,7 +37,7 @@ class Tracked:
 def train_tracked(
     collection: Collection, config: ModelConfig, output: Path, folds: int = 0, executor: Executor = Executor()
 ) -> Tracked:
-    experiment = Experiment(collection.name)
+    experiment = Experiment(collection)
     from paleotype.workflows.training import augmented_examples, train  # testing a model needs no torch
 
     with experiment.start(config.name, "train").running() as run:
@@ -69,16 +70,16 @@ def evaluate_tracked(collection: Collection, model_file: Path, executor: Executo
     """Score the test books, in the run that trained the model unless that has scores of other pages."""
     model = Model(model_file, 1)
     evaluation = evaluate(model, collection.part("test"), executor)
-    experiment, hashes = Experiment(collection.name), hashes_of(collection)
+    experiment, hashes = Experiment(collection), hashes_of(collection)
     trained_in = model.info.provenance.get(RUN_ID, "")
-    with experiment.store.explained():
-        run = experiment.find(trained_in)
+    with experiment.store.explained(), ExitStack() as ending:
+        run = experiment.find(trained_in)  # which stays ended, so that its duration is the training's
         if run is None or any(run.params().get(key, value) != value for key, value in hashes.items()):
             config = validate(ModelConfig, model.info.config, str(model_file))
             run = experiment.start(f"{config.name} (scored again)", "train", trained_in=trained_in)
+            ending.enter_context(run.running())
             log_config(run, config, collection)
             log_model(run, model_file)
-    with run.running():
         run.log_params(hashes | {"test_pages": len(evaluation.outcomes)})
         run.log_notes(evaluation.notes)
         log_scores(run, "test", evaluation.outcomes)
@@ -92,7 +93,7 @@ def track_comparison(
     collection: Collection, comparison: "Comparison", folder: Path, params: Mapping[str, object] | None = None
 ) -> None:
     """`folder` holds the comparison's page and tables."""
-    with Experiment(collection.name).start("comparison", "comparison").running() as run:
+    with Experiment(collection).start("comparison", "comparison").running() as run:
         run.log_params({"collection": collection.name, **hashes_of(collection), **(params or {})})
         run.log_notes(collection.notes)
         for model, metrics in comparison.metrics().items():

@@ -46,7 +46,7 @@ def log_check(run: Run, check: Check) -> None:
     values = {
         name: value for name, value in asdict(check).items() if name != "step" and not math.isnan(value)
     }
-    run.log_metrics({f"curve/{name}": value for name, value in values.items()}, check.step)
+    run.log_metrics({f"training_curve/{name}": value for name, value in values.items()}, check.step)
 
 
 def log_scores(run: Run, part: str, outcomes: Sequence[Outcome]) -> None:
@@ -55,7 +55,7 @@ def log_scores(run: Run, part: str, outcomes: Sequence[Outcome]) -> None:
         metrics = {f"{part}_{name}": value for name, value in headline(scores).items()}
         for label, of_class in scores.by_class.items():
             for name in ("precision", "recall", "f1"):
-                metrics[f"{part}_{name}/{safe_name(label)}"] = getattr(of_class, name)
+                metrics[f"{part}_per_class/{name}/{safe_name(label)}"] = getattr(of_class, name)
         run.log_metrics(metrics)
 
 

@@ -27,12 +27,11 @@ def init(folder: Path, source: Path | None = None, name: str | None = None) -> I
     is_new = not (folder / LAUNCHER).exists()
     if is_new:
         _check_room(folder)
-    contents = None
+    folder_name, contents = "", None
     if source is not None:
         source = source.parent.resolve() / source.name if source.is_file() else source.resolve()
-        own_name, contents = contents_of(source)
+        folder_name, contents = contents_of(source)
         _check_apart(folder, source, contents)
-        name = name or own_name
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
         own_repository = is_new and not Path(".git").exists()
@@ -44,7 +43,7 @@ def init(folder: Path, source: Path | None = None, name: str | None = None) -> I
         if versioning.names_sample() and not DATA.exists():
             versioning.restore()
         if contents is not None:
-            yield from _adopt(contents, name)
+            yield from _adopt(contents, name or versioning.name_for(folder_name), folder_name)
         elif DATA.exists():
             yield f"data/ holds the collection {versioning.record(name)}."
         if own_repository:
@@ -87,10 +86,10 @@ def _write_template(own_repository: bool) -> None:
         write_whole(Path(name), (template / name).read_bytes())
 
 
-def _adopt(contents: Contents, name: str | None) -> Iterator[str]:
+def _adopt(contents: Contents, name: str, folder_name: str) -> Iterator[str]:
     leaves_sample = versioning.collection_name() == versioning.SAMPLE
     copied = mirror(contents)
-    name = versioning.record(name)
+    name = versioning.record(name, folder_name)
     yield f"Copied {counted(copied.files, 'new or changed file')} of {name} into data/."
     if copied.set_aside:
         yield f"Moved {counted(copied.set_aside, 'file')} that only data/ held to {copied.folder}."

@@ -120,6 +120,7 @@ def evaluate(model: str) -> Iterator[str]:
 
 def compare() -> Iterator[str]:
     from paleotype.config.loading import flatten
+    from paleotype.reports.comparison import print_comparison
     from paleotype.workflows.compare import compare_evaluations
     from paleotype.workflows.evaluating import load_evaluation
     from paleotype.workflows.experiments import track_comparison
@@ -130,6 +131,7 @@ def compare() -> Iterator[str]:
     comparison = compare_evaluations(evaluations, layout.COMPARISON)
     settings = {key: value for key, value in flatten(asdict(params)).items() if value != "auto"}
     track_comparison(_pages(layout.SPLIT), comparison, layout.COMPARISON, settings)
+    print_comparison(comparison)
     yield f"The comparison is in {layout.COMPARISON / 'index.html'}, and the runs in `mlflow ui`."
 
 

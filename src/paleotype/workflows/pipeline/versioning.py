@@ -24,14 +24,17 @@ QUIET = 100  # above every level of logging
 
 def point_at_sample() -> None:
     (listing,) = _sample_objects().glob("*/*.dir")
-    _write_pointer(
-        {"outs": [{"md5": listing.parent.name + listing.name, "hash": "md5", "path": DATA.name}]}, SAMPLE
-    )
+    data = {"md5": listing.parent.name + listing.name, "hash": "md5", "path": DATA.name}
+    _write_pointer({"outs": [data], "meta": {"collection": SAMPLE}})
 
 
 def collection_name() -> str | None:
-    meta = _pointer().get("meta")
-    return str(meta["collection"]) if isinstance(meta, dict) and meta.get("collection") else None
+    return _meta().get("collection")
+
+
+def name_for(folder_name: str) -> str:
+    """A name that the user chose lasts while the collection comes from a folder of the same name."""
+    return _meta().get("collection", folder_name) if _meta().get("folder") == folder_name else folder_name
 
 
 def in_sample(file: Path) -> bool:
@@ -59,15 +62,16 @@ def restore() -> None:
             raise
 
 
-def record(name: str | None = None) -> str:
+def record(name: str | None = None, folder_name: str | None = None) -> str:
     """Put `data/` in DVC's cache and its version in `data.dvc`. Return the collection's name."""
     with _dvc("data/ cannot be versioned", "Mend that and run this again.") as repo:
         repo.add(str(DATA), relink=False)
     name = name or collection_name()
     if name is None or (name == SAMPLE and not any(in_sample(f) for f in DATA.rglob("*") if f.is_file())):
         name = project_root().name  # data/ was filled by hand
-    if name != collection_name():
-        _write_pointer(_pointer(), name)
+    meta = {"collection": name} | ({"folder": folder_name} if folder_name else {})
+    if not meta.items() <= _meta().items():
+        _write_pointer(_pointer() | {"meta": _meta() | meta})
     return name
 
 
@@ -75,10 +79,13 @@ def _pointer() -> dict[str, Any]:
     return read_yaml(DATA_POINTER) if DATA_POINTER.exists() else {}
 
 
-def _write_pointer(pointer: dict[str, Any], name: str) -> None:
-    meta = pointer["meta"] if isinstance(pointer.get("meta"), dict) else {}
-    content = pointer | {"meta": meta | {"collection": name}}
-    write_whole(DATA_POINTER, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
+def _meta() -> dict[str, str]:
+    meta = _pointer().get("meta")
+    return {key: str(value) for key, value in meta.items()} if isinstance(meta, dict) else {}
+
+
+def _write_pointer(pointer: dict[str, Any]) -> None:
+    write_whole(DATA_POINTER, yaml.safe_dump(pointer, sort_keys=False, allow_unicode=True))
 
 
 def _sample_objects() -> Path:

@@ -55,7 +55,7 @@ def sweep(
     searched = {key: asdict(dimension) for key, dimension in space.items()}
     view_version = VIEWS[default.view.name].version
     key = value_digest([collection.digest, collection.split_digest, asdict(default), view_version, searched])
-    experiment = Experiment(collection.name)
+    experiment = Experiment(collection)
     study = open_study(storage or default_storage(), f"{experiment.name}-{default.name}-{key[:12]}", grace)
     with experiment.shared(f"sweep {default.name}", "sweep", key).running() as parent:
         log_config(parent, default, collection)
