@@ -10,8 +10,8 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
 import yaml
+from archives import running
 from mlflow import MlflowClient
 
 BIN = Path(sys.executable).parent
@@ -56,18 +56,9 @@ def run(folder, *arguments, fails=False, **variables):
     return output
 
 
-@contextmanager
 def started(folder, *arguments, **variables):
-    """A program that runs beside the test, and is ended with everything that it started."""
-    process = psutil.Popen(command(*arguments), cwd=folder, env=environment(**variables))
-    try:
-        yield process
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            for each in [*process.children(recursive=True), process]:
-                with suppress(psutil.NoSuchProcess):
-                    each.kill()
-        process.wait()
+    """A program that runs beside the test, for the length of a `with` block."""
+    return running(command(*arguments), cwd=folder, env=environment(**variables))
 
 
 def commit(folder):
