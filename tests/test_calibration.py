@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from paleotype.collection.items import Item
-from paleotype.evaluation.calibration import fit_temperature, safe_threshold
+from paleotype.evaluation.calibration import fit_temperatures, safe_threshold
 from paleotype.evaluation.metrics import score
 from paleotype.evaluation.outcomes import Outcome
 from paleotype.inference.evidence import Evidence, judge, softmax
@@ -17,11 +17,13 @@ from paleotype.inference.prediction import Prediction
 CLASSES = ["a", "b", "c"]
 
 
-def test_the_temperature_undoes_overconfidence():
+def test_temperatures_undo_each_answers_overconfidence():
     random = np.random.default_rng(0)
-    scores = random.normal(0, 2, (4000, 4))
+    scores = random.normal(0, 2, (8000, 4))
     truth = np.array([random.choice(4, p=chances) for chances in softmax(scores)])
-    assert fit_temperature(3 * scores, truth, books=4000) == pytest.approx(3, rel=0.08)
+    boasts = np.array([3, 3, 1, 0.5])
+    fitted = fit_temperatures(scores * boasts[scores.argmax(axis=1), None], truth, np.arange(8000))
+    assert fitted == pytest.approx(boasts, rel=0.12)
 
 
 def test_the_threshold_keeps_its_promise_when_a_books_pages_go_wrong_together():

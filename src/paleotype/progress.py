@@ -1,12 +1,16 @@
 """Progress and remarks for the person waiting. Both go to standard error."""
 
 import sys
+import threading
 from collections.abc import Iterable
 from typing import TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
+
+# Its own lock spans processes, and is reported as leaked by each worker that is ended.
+tqdm.set_lock(threading.RLock())
 
 
 def progress(

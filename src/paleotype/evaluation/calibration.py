@@ -13,6 +13,7 @@ from paleotype.inference.model_file import Calibration
 
 ASSURANCE = 0.9  # that the precision on new books is at least the target
 RESAMPLES = 1000
+SHRINKAGE = 2.0  # of each answer's temperature to the common one, in nats a book
 FAMILIAR_SHARE = 0.97  # of unseen pages in known scripts
 
 
@@ -33,27 +34,33 @@ def calibrate(pages: Sequence[Examined], classes: list[str], target_precision: f
     scores = np.array([evidence.pooled for _, evidence in written])
     truth = np.array([classes.index(item.label) for item, _ in written])
     books = np.array([item.group for item, _ in written])
+    temperatures = fit_temperatures(scores, truth, books)
     calibration = Calibration(
-        temperature=fit_temperature(scores, truth, len(set(books))),
+        temperatures=dict(zip(classes, temperatures.tolist(), strict=True)),
         target_precision=target_precision,
         farthest=float(np.quantile([e.distance for _, e in written], FAMILIAR_SHARE, method="higher")),
     )
     familiar = np.array([not strangeness(evidence, calibration) for _, evidence in written])
-    confidence = softmax(scores / calibration.temperature).max(axis=1)
+    confidence = softmax(scores / temperatures[scores.argmax(axis=1), None]).max(axis=1)
     right = scores.argmax(axis=1) == truth
     threshold = safe_threshold(confidence[familiar], right[familiar], books[familiar], target_precision)
     return replace(calibration, threshold=threshold)
 
 
-def fit_temperature(scores: NDArray, truth: NDArray, books: int) -> float:
-    """Platt's softened targets keep a few books that are all right from promising certainty."""
-    classes = scores.shape[1]
-    doubt = 1 / (books + 2)
-    targets = np.full(scores.shape, doubt / (classes - 1))
+def fit_temperatures(scores: NDArray, truth: NDArray, books: NDArray) -> NDArray:
+    """One for each answer, held near the common one: a script with close neighbours earns less trust."""
+    # Platt's softened targets keep a few books that are all right from promising certainty.
+    doubt = 1 / (len(set(books)) + 2)
+    targets = np.full(scores.shape, doubt / (scores.shape[1] - 1))
     targets[np.arange(len(truth)), truth] = 1 - doubt
+    _, book, pages = np.unique(books, return_inverse=True, return_counts=True)
+    answers = np.eye(scores.shape[1])[scores.argmax(axis=1)] / pages[book, None]  # a book counts once
     candidates = np.geomspace(0.02, 50, 200)
-    losses = [-(targets * np.log(softmax(scores / candidate) + 1e-300)).sum() for candidate in candidates]
-    return float(candidates[np.argmin(losses)])
+    losses = np.array(
+        [-(targets * np.log(softmax(scores / t) + 1e-300)).sum(1) @ answers for t in candidates]
+    )
+    common = candidates[losses.sum(axis=1).argmin()]
+    return candidates[(losses + SHRINKAGE * np.log(candidates / common)[:, None] ** 2).argmin(axis=0)]
 
 
 def safe_threshold(confidence: NDArray, right: NDArray, books: NDArray, target: float) -> float | None:

@@ -46,8 +46,8 @@ def softmax(scores: NDArray) -> NDArray:
 def judge(evidence: Evidence | None, classes: list[str], calibration: Calibration) -> Prediction:
     if evidence is None:
         return Prediction("blank", message="no writing was found")
-    probabilities = softmax(evidence.pooled / calibration.temperature)
-    best = int(probabilities.argmax())
+    best = int(evidence.pooled.argmax())
+    probabilities = softmax(evidence.pooled / calibration.temperatures.get(classes[best], 1.0))
     confidence = float(probabilities[best])
     remarks = [f"read after a turn of {evidence.turned}° anticlockwise"] if evidence.turned else []
     strange = strangeness(evidence, calibration)

@@ -27,7 +27,7 @@ class Head:
 
 @dataclass(frozen=True)
 class Calibration:
-    temperature: float = 1.0
+    temperatures: dict[str, float] = field(default_factory=dict)  # by the answer given; 1 if absent
     threshold: float | None = None  # the least confidence that is `ok`; with None, no page is
     target_precision: float | None = None
     farthest: float | None = None  # the greatest distance from the training pages that is familiar
