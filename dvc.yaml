@@ -80,6 +80,8 @@ stages:
         - outputs/prepared/${item}.txt
         - outputs/plans/${item}/config.yaml
         - outputs/winners/${item}.yaml
+      params:
+        - folds
       outs:
         - outputs/models/${item}.onnx
       plots:

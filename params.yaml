@@ -4,6 +4,7 @@ models: [patchnet, baseline, efficientnet, vgg]  # files in configs/models
 profile: sample  # sample for a trial, quick for real scans on a laptop, full for a GPU
 seed: 0
 strength: auto  # of augmentation for every model, from 0 to 1
+folds: 0  # 5 calibrates on all but the test books, so that pages can be marked `ok`; six times the training
 
 split:
   by: book  # `page` splits at random, which scores recognising the book as much as the script

@@ -69,6 +69,15 @@ def test_a_mixed_page_is_not_a_doubtful_page():
     assert (prediction.second_label, prediction.second_share) == ("c", 3 / 8)
 
 
+@given(st.integers(0, 10_000), st.permutations(range(3)))
+def test_the_answer_does_not_depend_on_the_order_of_the_classes(seed, order):
+    scores = np.random.default_rng(seed).normal(0, 5, (8, 3))
+    one = judge(Evidence(scores, 0), CLASSES, Calibration())
+    other = judge(Evidence(scores[:, order], 0), [CLASSES[i] for i in order], Calibration())
+    assert (one.label, one.second_label) == (other.label, other.second_label)
+    assert one.label != one.second_label
+
+
 @given(st.lists(st.tuples(st.sampled_from(CLASSES), st.sampled_from([*CLASSES, "d", None])), min_size=1))
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_scores_equal_scikit_learns(pairs):

@@ -152,6 +152,13 @@ def test_training_stops_early_and_keeps_its_best_weights(collection, tmp_path):
     )
 
 
+def test_a_short_last_stretch_is_validated_too(collection, tmp_path):
+    config = tiny_config(**{"schedule.steps": 7})
+    history = train(collection, config, tmp_path / "m.onnx", executor=HERE).history
+    assert [check.step for check in history] == [3, 6, 7]
+    assert history[-1].val_loss != history[-2].val_loss
+
+
 def test_the_rate_halves_on_a_plateau():
     schedule = ScheduleConfig(steps=100, learning_rate=1, decay="plateau", patience=5)
     history = [Check(step, 1, loss, 0, 1) for step, loss in enumerate([3, 2, 2.5, 2.1, 2.2, 2.3, 2.4])]

@@ -72,6 +72,12 @@ def test_a_single_line_is_read_in_either_polarity():
         assert len(patches) >= 3 and np.median(patches) > 200 and patches.min() < 50
 
 
+@pytest.mark.parametrize("lines", [3, 4, 6])
+def test_a_wide_paragraph_is_not_taken_for_one_line(lines):
+    paragraph = np.tile(minims(pitch=90)[270 : 270 + 90 * lines], 2)
+    assert find_text(paragraph).pitch == pytest.approx(90, rel=0.05)
+
+
 @pytest.mark.parametrize("name", VIEWS)
 def test_bare_paper_gives_no_inputs(name):
     paper = np.random.RandomState(0).randint(210, 216, (600, 400)).astype(np.uint8)

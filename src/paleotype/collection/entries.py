@@ -33,7 +33,11 @@ class Entry:
 
 def folder_entries(root: Path) -> tuple[list[Entry], list[str]]:
     """From `[split/]label/[book/]image`; folders below the book are parts of that book."""
-    images = {path: path.relative_to(root).parts[:-1] for path in find_images([root])}
+    runs = [
+        root / "mlruns",
+        root / "mlartifacts",
+    ]  # training in the collection's folder leaves pictures there
+    images = {path: path.relative_to(root).parts[:-1] for path in find_images([root], skip=runs)}
     tops = {folders[0] for folders in images.values() if folders}
     splits = {top for top in tops if folded(top) in SPLIT_NAMES}
     if splits != tops and any(SPLIT_NAMES[folded(top)] == "train" for top in splits):

@@ -24,6 +24,11 @@ def read_collection(source: Path) -> Collection:
     root, table = (source, find_table(source)) if source.is_dir() else (source.parent, source)
     if table is None:
         entries, notes = folder_entries(root)
+        if passed_over := [path.name for path in _table_files(root) if path.suffix.lower() != ".txt"]:
+            notes.append(
+                f"The labels are the folders' names, not those of {listed(passed_over)}. "
+                "To use a table, give it in place of the folder."
+            )
     else:
         entries, notes, named = table_entries(table)
         if source.is_dir() and (unlisted := [path for path in find_images([root]) if path not in named]):
@@ -44,11 +49,7 @@ def read_collection(source: Path) -> Collection:
 
 def find_table(folder: Path) -> Path | None:
     """The label table that lies directly in the folder, if there is one."""
-    files = sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in TABLE_SUFFIXES and not path.name.startswith((".", "~$")) and path.is_file()
-    )
+    files = _table_files(folder)
     # A table with the usual name counts even when it is broken, so that its fault is reported.
     usual = [path for path in files if path.stem.lower() == USUAL_TABLE and path.suffix.lower() != ".txt"]
     tables = usual or [path for path in files if holds_labels(path)]
@@ -58,6 +59,14 @@ def find_table(folder: Path) -> Path | None:
             "Give one of them in place of the folder, or keep only one."
         )
     return tables[0] if tables else None
+
+
+def _table_files(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in TABLE_SUFFIXES and not path.name.startswith((".", "~$")) and path.is_file()
+    )
 
 
 def page_name(item: Item) -> str:

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 
@@ -72,7 +72,11 @@ def scan_from_array(array: ArrayLike, long_side: int | None = None) -> Scan:
 
 
 def _refinable(scan: Scan, decode: Callable[[int], Scan], long_side: int | None) -> Scan:
-    return replace(scan, finer=partial(decode, 2 * long_side)) if long_side and scan.reduction > 1 else scan
+    return (
+        replace(scan, finer=cache(partial(decode, 2 * long_side)))
+        if long_side and scan.reduction > 1
+        else scan
+    )
 
 
 @contextmanager

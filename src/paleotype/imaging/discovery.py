@@ -79,4 +79,5 @@ def _is_image(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(12)
-    return start.startswith(SIGNATURES) or start[8:] == b"WEBP"
+    # Texts begin with BM too, but have no zeros after it.
+    return start.startswith(SIGNATURES) or start[8:] == b"WEBP" or start[:2] + start[6:10] == b"BM\0\0\0\0"

@@ -89,8 +89,8 @@ def _without_colour(band: NDArray) -> NDArray:
 def _eight_bit(samples: NDArray) -> Grey:
     if samples.dtype == np.uint8:
         return samples
-    # Headers do not say how many of the bits a scanner used; the brightest sample does.
-    brightest = float(samples.max())
+    # Headers do not say how many of the bits a scanner used; the brightest samples do, hot pixels aside.
+    brightest = float(np.percentile(samples[::2, ::2], 99.9))
     whites = [2**depth - 1 for depth in SCANNER_DEPTHS]
     if samples.dtype.kind == "f" and brightest < 2:
         white = 1.0

@@ -14,3 +14,11 @@ class Scan:
     pixels: Grey  # upright, as a viewer shows the file
     reduction: float = 1.0  # pixels of the file for each pixel here, along one side
     finer: Callable[[], "Scan"] | None = None  # decodes it again with half the reduction
+
+    def changed(self, change: Callable[["Scan"], Grey]) -> "Scan":
+        """Turned or cut, in a way that its finer decoding follows."""
+        finer = self.finer
+        return Scan(change(self), self.reduction, (lambda: finer().changed(change)) if finer else None)
+
+    def turned(self, quarters: int) -> "Scan":
+        return self.changed(lambda scan: np.ascontiguousarray(np.rot90(scan.pixels, quarters)))

@@ -27,7 +27,6 @@ class Text:
     letter_height: float  # of the band that most letters fill
     slope: float  # of the lines: pixels down for each pixel to the right
     light_ink: bool
-    regularity: float  # near 0 where nothing repeats, near 1 for an even block of lines
     density: Floats  # a map of the page, from 0 (no text) to 1
 
 
@@ -42,8 +41,9 @@ def find_text(page: Grey) -> Text | None:
     energy = np.sqrt(_strip_means(strokes))
     if energy.max() < 1:
         return None
-    pitch, regularity = _pitch(energy)
-    if _is_snippet(small, pitch, regularity):
+    cut_out = small.shape[1] > 2.2 * len(small) or len(small) <= 256  # a line or a paragraph, not a page
+    pitch, regularity = _pitch(energy, cut_out)
+    if cut_out and not (len(small) > 2.5 * pitch and regularity > (0.5 if len(small) < 2.9 * pitch else 0.3)):
         return _snippet(page, small, energy)
 
     lines = _ripple(energy, pitch)
@@ -55,7 +55,6 @@ def find_text(page: Grey) -> Text | None:
         slope=_slope(lines * density, pitch, small.shape[1] / lines.shape[1]),
         # Between the lines is paper, whichever colour it has.
         light_ink=float((lines * brightness * density).sum()) > 0,
-        regularity=regularity,
         density=density,
     )
 
@@ -91,14 +90,14 @@ def _scaled(values: Floats) -> Floats:
     return np.clip(values / (0.8 * np.median(strong) + 1e-6), 0, 1).astype(np.float32)
 
 
-def _pitch(energy: Floats) -> tuple[float, float]:
+def _pitch(energy: Floats, cut_out: bool) -> tuple[float, float]:
     """The first strong peak of the vertical autocorrelation, and how far it stands out."""
     height = len(energy)
     profiles = _blur(energy, 3, 1)[:, ::2]
-    profiles = _ripple(profiles, height / 8) if height > 256 else profiles - profiles.mean(axis=0)
+    profiles = profiles - profiles.mean(axis=0) if cut_out else _ripple(profiles, height / 8)
     length = cv2.getOptimalDFTSize(height * 3 // 2)
     power = (np.abs(np.fft.rfft(profiles.T, length)) ** 2).sum(axis=0)
-    curve = np.fft.irfft(power, length)[: max(height // 2 if height <= 256 else height // 5, 6)]
+    curve = np.fft.irfft(power, length)[: max(height // 2 if cut_out else height // 5, 6)]
     curve /= curve[0] + 1e-9
 
     lags = np.arange(SHORTEST_PITCH, len(curve) - 1)
@@ -113,18 +112,12 @@ def _pitch(energy: Floats) -> tuple[float, float]:
     return float(peaks[first] + 0.5 * (before - after) / (before - 2 * top + after)), float(rises[first])
 
 
-def _is_snippet(image: Grey, pitch: float, regularity: float) -> bool:
-    height, width = image.shape
-    lines_repeat = regularity > 0.5 and height > 2.5 * pitch
-    return not lines_repeat and (width > 2.2 * height or height < 256)
-
-
 def _snippet(page: Grey, small: Grey, energy: Floats) -> Text:
     """One line or one word, which is scaled by the image's height."""
     edges = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     pitch = len(page) / SNIPPET_LINES
     along = _scaled(energy.mean(axis=0, keepdims=True))
-    return Text(pitch, 0.4 * pitch, 0.0, bool(np.median(edges) < small.mean()), 0.0, along)
+    return Text(pitch, 0.4 * pitch, 0.0, bool(np.median(edges) < small.mean()), along)
 
 
 def _density(lines: Floats, pitch: float) -> Floats:

@@ -11,7 +11,7 @@ from paleotype.inference.prediction import Prediction
 
 # An input is plainly in one script and not another when it favours it by this many nats.
 PLAIN_MARGIN = 3.0
-FEWEST_FOR_A_SECOND_SCRIPT = 2
+FEWEST_INPUTS = 2  # plainly in each script of a mixed page
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,9 @@ class Evidence:
         ordered = np.sort(self.scores, axis=1)
         winners = np.where(ordered[:, -1] - ordered[:, -2] >= PLAIN_MARGIN, self.scores.argmax(axis=1), -1)
         votes = np.bincount(winners[winners >= 0], minlength=self.scores.shape[1])
-        second = int(np.argsort(-votes, kind="stable")[1])
-        return (second, winners == second) if votes[second] >= FEWEST_FOR_A_SECOND_SCRIPT else None
+        first, *others = np.argsort(-self.scores.mean(axis=0)).tolist()
+        second = max(others, key=lambda other: votes[other])
+        return (second, winners == second) if min(votes[first], votes[second]) >= FEWEST_INPUTS else None
 
     @cached_property
     def pooled(self) -> NDArray:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
+from PIL.Image import Image
 
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.imaging.decoding import count_pages, read_scan, scan_from_array
 from paleotype.imaging.discovery import find_images
 from paleotype.imaging.scan import Grey, Scan
 from paleotype.imaging.views import VIEWS, Inputs, cut_inputs
-from paleotype.inference.evidence import Evidence, judge
+from paleotype.inference.evidence import Evidence, judge, strangeness
 from paleotype.inference.landmarks import Landmarks
 from paleotype.inference.model_file import (
     EMBEDDING,
@@ -28,7 +29,7 @@ from paleotype.inference.model_file import (
 )
 from paleotype.inference.prediction import Prediction
 
-Source = str | os.PathLike[str] | NDArray
+Source = str | os.PathLike[str] | NDArray | Image
 
 SHOW_THROUGH = 0.3  # mirrored writing that is less dark than this, against its paper, is the other side's
 
@@ -37,7 +38,6 @@ class Model:
     def __init__(self, source: str | os.PathLike[str] | bytes, threads: int | None = None) -> None:
         name = "The model" if isinstance(source, bytes) else os.fspath(source)
         self.content = source if isinstance(source, bytes) else Path(source).read_bytes()
-        self.threads = threads
         self._session = _open_session(self.content, name, threads)
         self.info = parse_info(self._session.get_modelmeta().custom_metadata_map, name)
         signature = checksum(self.content)
@@ -54,7 +54,7 @@ class Model:
 
     def classify(self, sources: Source | Iterable[Source]) -> Iterator[Prediction]:
         """An answer for each page of the files, folders and arrays (grey or RGB), lazily and in order."""
-        for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray) else sources:
+        for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray | Image) else sources:
             if isinstance(source, str | os.PathLike):
                 for path in find_images([Path(source)]) if Path(source).is_dir() else [Path(source)]:
                     yield from self._classify_file(path)
@@ -75,18 +75,19 @@ class Model:
         return judge(self.examine(scan), self.classes, self.info.calibration)
 
     def examine(self, scan: Scan) -> Evidence | None:
-        """None for a blank page. Other ways up are tried only where the first does not look upright."""
+        """None for a blank page. Other ways up are tried only where the first is unfamiliar."""
         inputs = cut_inputs(scan, self.info.view)
         if not len(inputs.pixels):
             return None
         evidence = self._weigh(inputs)
-        if evidence.orientation == "upright":
+        if ORIENTATION not in self._outputs or not strangeness(evidence, self.info.calibration):
             return evidence
         if evidence.orientation == "mirrored" and _darkness(scan, inputs) < SHOW_THROUGH:
             return None
-        for quarters in (1, 3) if evidence.orientation == "sideways" else (2,):
-            turned = cut_inputs(Scan(np.ascontiguousarray(np.rot90(scan.pixels, quarters))), self.info.view)
-            if len(turned.pixels) and (other := self._weigh(turned)).orientation == "upright":
+        # Patches of a sideways page are cut at a wrong scale, and often look like nothing, not sideways.
+        for quarters in (2, 1, 3) if evidence.orientation == "upside-down" else (1, 3, 2):
+            turned = cut_inputs(scan.turned(quarters), self.info.view)
+            if len(turned.pixels) and not strangeness(other := self._weigh(turned), self.info.calibration):
                 return replace(other, turned=90 * quarters)
         return evidence
 

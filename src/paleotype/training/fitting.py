@@ -127,13 +127,13 @@ class _OwnLaunch(LightningEnvironment):
 
 
 class _Batches:
-    """The sample numbers of the current stretch of steps. Ranks share each batch between them."""
+    """The sample numbers of the current stretch of steps. Ranks share each batch between them.
+
+    It has no length, since the last stretch may be short, and Lightning would then not validate after it.
+    """
 
     def __init__(self, trainer: pl.Trainer, config: ModelConfig, steps: int) -> None:
         self.trainer, self.schedule, self.steps = trainer, config.schedule, steps
-
-    def __len__(self) -> int:
-        return self.steps
 
     def __iter__(self) -> Iterator[list[int]]:
         rank, ranks = self.trainer.global_rank, self.trainer.world_size

@@ -40,7 +40,12 @@ class Candidate:
 @contextmanager
 def planned(parts: Sequence[Collection], config: ModelConfig, prepared: Prepared) -> Iterator[list[Job]]:
     """A job for each split. Their checkpoints outlive an interruption, for the same call to go on from."""
-    identity = [version("paleotype"), asdict(config), [(part.digest, part.split_digest) for part in parts]]
+    identity = [
+        version("paleotype"),
+        asdict(config),
+        prepared.digest,
+        [(p.digest, p.split_digest) for p in parts],
+    ]
     folder = cache_folder() / "checkpoints" / value_digest(identity)[:20]
     inked = [part.having(item for item in part.items if prepared.count(item)) for part in parts]
     classes = sorted({label for part in inked for label in part.part("train").classes})

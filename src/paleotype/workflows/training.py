@@ -140,7 +140,9 @@ def _notes(
     if calibration.threshold is None:
         books = counted(len({page.item.group for page in pages}), "book" if known.has_books else "page")
         remedy = (
-            "Add books, or lower target_precision" if folds else "Train with --folds 5, to calibrate on all"
+            "Add books, or lower target_precision"
+            if folds
+            else "Calibrate on more with --folds 5 (in params.yaml, folds: 5)"
         )
         notes.append(
             f"No confidence is shown to be {calibration.target_precision:.0%} right by the {books} held out, "

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from paleotype.errors import UnreadableImageError
-from paleotype.imaging.decoding import count_pages, read_scan
+from paleotype.imaging.decoding import count_pages
 from paleotype.inference.batch.rows import Row, RowFormat, row_fields
 from paleotype.inference.batch.sources import Source, Unfinished
 from paleotype.inference.prediction import Prediction
@@ -49,11 +49,10 @@ class PageTask:
         """None for a file that was removed since the run began."""
         if self.failure:
             return self._unreadable(self.failure, model, rows)
-        try:
-            scan = read_scan(self.source.path, self.page, model.long_side)
-        except UnreadableImageError as error:
-            return self._unreadable(str(error), model, rows)
-        return self._row(model.classify_scan(scan), model, rows)
+        prediction = model.classify_page(self.source.path, self.page)
+        if prediction.status == "unreadable":
+            return self._unreadable(prediction.message, model, rows)
+        return self._row(prediction, model, rows)
 
     def crashed(self, model: Model, rows: RowFormat) -> Row | None:
         return self._unreadable(CRASHED, model, rows)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -26,13 +27,12 @@ def annotate(layout: Layout, image: Path, model: Model) -> Iterator[tuple[str, P
         raise LayoutError(f"it describes {len(sheets)} pages, and the scan has {pages}")
     for page, sheet in enumerate(sheets, 1):
         scan = read_scan(image, page, model.long_side)
-        scale = _pixels_a_unit(sheet, scan)
         for region in sheet.regions:
-            pixels = _cut(scan.pixels, region.outline * scale)
-            if pixels is None:
-                prediction = Prediction("blank", message="the region covers none of the scan")
+            part = scan.changed(partial(_cut, sheet, region.outline))
+            if part.pixels.size:
+                prediction = model.classify_scan(part)
             else:
-                prediction = model.classify_scan(Scan(pixels, scan.reduction))
+                prediction = Prediction("blank", message="the region covers none of the scan")
             if prediction.status in ("ok", "uncertain"):
                 layout.record(region, prediction)
             yield region.name, replace(prediction, page=page)
@@ -51,16 +51,17 @@ def _pixels_a_unit(sheet: Sheet, scan: Scan) -> tuple[float, float]:
     return across, down
 
 
-def _cut(page: Grey, outline: NDArray[np.float64]) -> Grey | None:
-    """The outline's box, with paper in place of whatever lies outside the outline."""
+def _cut(sheet: Sheet, outline: NDArray[np.float64], scan: Scan) -> Grey:
+    """The outline's box, with paper in place of whatever lies outside the outline. It may be empty."""
+    page, outline = scan.pixels, outline * _pixels_a_unit(sheet, scan)
     if len(outline) < 3:
-        return None
+        return page[:0]
     corners = outline.clip(0, page.shape[::-1]).round().astype(np.int32)
     (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
     box = page[top:bottom, left:right]
     if not box.size:
-        return None
+        return page[:0]
     inside = cv2.fillPoly(np.zeros(box.shape, np.uint8), [corners - (left, top)], 1).astype(bool)
     if not inside.any():
-        return None
+        return page[:0]
     return np.where(inside, box, np.uint8(np.percentile(box[inside], PAPER_SHARE)))

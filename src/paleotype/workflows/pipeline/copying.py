@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from paleotype.collection.paths import FileFinder
 from paleotype.collection.reading import find_table, read_collection
-from paleotype.collection.tables import TABLE_SUFFIXES, read_table
+from paleotype.collection.tables import TABLE_SUFFIXES, holds_labels, read_table
 from paleotype.files import write_whole
 from paleotype.imaging.discovery import find_images
 from paleotype.progress import progress
@@ -40,9 +40,12 @@ def contents_of(source: Path) -> tuple[str, Contents]:
     rows = [(row, finder.find(row.path) if row.label else None) for row in read_table(table)]
     files = {path for _, path in rows if path}
     portable = not any(PurePath(row.path).is_absolute() or ".." in row.path for row, path in rows if path)
-    if portable and table.suffix.lower() in TABLE_SUFFIXES and not table.name.startswith("."):
+    findable = (
+        table.suffix.lower() in TABLE_SUFFIXES and not table.name.startswith(".") and holds_labels(table)
+    )
+    if portable and findable:
         return name, {path.relative_to(table.parent): path for path in (table, *files)}
-    # Paths that lead out of the table's folder are rewritten to lead to the copies.
+    # Written anew, under the usual name and with paths that lead to the copies.
     root = Path(os.path.commonpath([path.parent.resolve() for path in files]))
     places = {path: path.parent.resolve().relative_to(root) / path.name for path in files}
     lines = [["path", "label", "book", "split", "page", *rows[0][0].others]]

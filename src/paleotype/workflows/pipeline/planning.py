@@ -33,6 +33,7 @@ class Params(Section):
     seed: Annotated[int, Ge(0)]
     split: SplitConfig
     sweep: SweepParams
+    folds: Annotated[int, Ge(0)] = 0
     strength: Any = AUTO  # checked with each model's config
     overrides: dict[str, dict[str, Any] | None] = field(default_factory=dict)
 

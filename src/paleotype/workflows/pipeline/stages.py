@@ -86,12 +86,15 @@ def sweep(model: str) -> Iterator[str]:
 def train(model: str) -> Iterator[str]:
     from paleotype.config.loading import read_yaml
     from paleotype.workflows.experiments import train_tracked
-    from paleotype.workflows.pipeline.planning import planned_config
+    from paleotype.workflows.pipeline.planning import planned_config, read_params
     from paleotype.workflows.recording import score_line
 
     files = files_of(model)
     tracked = train_tracked(
-        _pages(layout.TRAINING), planned_config(model, read_yaml(files.winner)), files.model
+        _pages(layout.TRAINING),
+        planned_config(model, read_yaml(files.winner)),
+        files.model,
+        read_params().folds,
     )
     # NaN, which stands for no validation books, is not JSON.
     checks = [{k: v for k, v in asdict(check).items() if v == v} for check in tracked.trained.history]
