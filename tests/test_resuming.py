@@ -108,7 +108,12 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(model, archive, output):
 
 def test_ctrl_c_ends_in_one_line_and_the_same_command_goes_on(model, large, output):
     folder, clean = large
-    with running(classify_command(model, folder, "-o", output), start_new_session=True, **QUIET) as run:
+
+    def as_in_a_terminal():  # a shell's background job, as the tests may be, ignores Ctrl-C
+        os.setsid()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with running(classify_command(model, folder, "-o", output), preexec_fn=as_in_a_terminal, **QUIET) as run:
         wait_until(lambda: line_count(output) > 5)
         os.killpg(run.pid, signal.SIGINT)  # as a terminal does, to the workers too
         said = run.communicate()[1]

@@ -27,7 +27,8 @@ schedule:
   label_smoothing: 0.1
   class_balance: 0
 profiles:
+  # A cycle is meant to be finished, so these two do not stop early.
   quick:
-    schedule: {steps: 500, batch_size: 24, learning_rate: 0.002, decay: one-cycle, checks: 8}
+    schedule: {steps: 500, batch_size: 24, learning_rate: 0.002, decay: one-cycle, checks: 5, patience: null}
   sample:
-    schedule: {steps: 80, batch_size: 16, learning_rate: 0.002, decay: one-cycle, checks: 4}
+    schedule: {steps: 80, batch_size: 16, learning_rate: 0.002, decay: one-cycle, checks: 4, patience: null}

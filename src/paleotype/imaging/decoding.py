@@ -45,7 +45,7 @@ def read_scan(path: Path, page: int = 1, long_side: int | None = None) -> Scan:
     return _refinable(scan, partial(read_scan, path, page), long_side)
 
 
-def scan_from_array(array: ArrayLike, long_side: int | None = None) -> Scan:
+def scan_from_array(array: ArrayLike | Image.Image, long_side: int | None = None) -> Scan:
     """Rows by columns, with grey, grey and alpha, RGB or RGBA samples of any numeric type."""
     again = partial(scan_from_array, array)
     if isinstance(array, Image.Image):

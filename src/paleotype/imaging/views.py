@@ -70,6 +70,6 @@ def _cut_crops(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Gre
 
 VIEWS = {
     "patches": View(cut_patches, version=1, long_side=1200),
-    "page": View(_cut_page, version=1, long_side=700),
+    "page": View(_cut_page, version=1, long_side=1400),
     "crops": View(_cut_crops, version=1, long_side=None),
 }
