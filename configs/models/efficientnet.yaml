@@ -1,5 +1,5 @@
 # The Alexandria study's best model: EfficientNet-B0 with its last fifth tuned, on the whole page.
-view: {name: page, size: 224}
+view: {name: page, size: 224, inputs: 2}  # trained on flips, so it reads the page and its mirror image
 network:
   name: backbone
   backbone: efficientnet_b0.ra_in1k

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from paleotype.config.schema import DEFAULT_MODEL, DEFAULT_PROFILE, PROFILES
+from paleotype.config.schema import DEFAULT_MODEL, DEFAULT_PROFILE, PROFILES, SplitConfig
 
 collection = click.argument("source", metavar="COLLECTION", type=click.Path(exists=True, path_type=Path))
 model_file = click.option(
@@ -40,6 +40,13 @@ split_by = click.option(
     default="book",
     show_default=True,
     help="`page` splits at random, which scores recognising the book as much as the script.",
+)
+validation = click.option(
+    "--validation",
+    type=click.FloatRange(0, 1),
+    default=SplitConfig.validation,
+    show_default=True,
+    help="The share held out to stop early and calibrate on. With 0, a single split marks no page ok.",
 )
 workers = click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: all cores]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")

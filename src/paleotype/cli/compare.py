@@ -35,6 +35,7 @@ from paleotype.errors import PaleotypeError
 @_options.settings
 @_options.seed
 @_options.split_by
+@_options.validation
 @_options.workers
 def command(
     source: Path,
@@ -45,6 +46,7 @@ def command(
     settings: tuple[str, ...],
     seed: int,
     split_by: Literal["book", "page"],
+    validation: float,
     workers: int | None,
 ) -> None:
     """Train models on the same books, and say which is better."""
@@ -68,7 +70,7 @@ def command(
     from paleotype.reports.pages import PAGE
     from paleotype.workflows.compare import compare
 
-    split = SplitConfig(by=split_by)
+    split = SplitConfig(split_by, validation)
     print_comparison(
         compare(source, configs, output, folds=folds or 0, split=split, executor=Executor(workers))
     )

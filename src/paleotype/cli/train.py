@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -27,6 +28,7 @@ from paleotype.errors import PaleotypeError
 @_options.settings
 @_options.seed
 @_options.split_by
+@_options.validation
 @_options.workers
 def command(
     source: Path,
@@ -36,11 +38,12 @@ def command(
     profile: str,
     settings: tuple[str, ...],
     seed: int,
-    split_by: str,
+    split_by: Literal["book", "page"],
+    validation: float,
     workers: int | None,
 ) -> None:
     """Train a model on a labelled collection, and record the run in MLflow."""
-    from paleotype.config.loading import load_model_config, parse_settings, validate
+    from paleotype.config.loading import load_model_config, parse_settings
     from paleotype.config.schema import SplitConfig
 
     config = load_model_config(model, profile, {"seed": seed, **parse_settings(settings)})
@@ -55,9 +58,7 @@ def command(
     from paleotype.workflows.recording import score_line
 
     executor = Executor(workers)
-    split = (
-        SplitConfig(test=0, validation=0) if folds else validate(SplitConfig, {"by": split_by}, "--split-by")
-    )
+    split = SplitConfig(test=0, validation=0) if folds else SplitConfig(split_by, validation)
     collection = split_collection(open_collection(source, executor), split, config.seed)
     tracked = train_tracked(collection, config, output, folds or 0, executor)
     click.echo(f"Wrote {output} in {tracked.trained.seconds:.0f} s. {tracked.standing}")
