@@ -34,6 +34,7 @@ class ViewConfig(Section):
     training_inputs: Count = 1  # cached from a page to train on
     margin: Amount = 0.0  # how much larger those are, as a share of `size`, to leave room for zoom
     line_height: Annotated[int, Interval(ge=8, le=256)] = 32  # patches: pixels from one line to the next
+    threshold: bool = True  # page: black and white, or else grey
     scale: Annotated[float, Interval(gt=0, le=4)] = 0.5  # crops: of the page
 
 

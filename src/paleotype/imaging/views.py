@@ -44,17 +44,22 @@ def training_side(view: ViewConfig) -> int:
 
 
 def _cut_page(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Grey, NDArray]:
-    """The whole page, black and white, squeezed into a square; and as a second input, its mirror image."""
+    """The whole page, squeezed into a square; and as a second input, its mirror image."""
     smooth = cv2.GaussianBlur(page, (3, 3), 0)
-    # With a scanner's dark border in the reckoning, the threshold would fall below the ink.
-    top, left = (length // 8 for length in page.shape)
-    inside = smooth[top : len(page) - top, left : page.shape[1] - left]
-    level, _ = cv2.threshold(inside, 0, 255, cv2.THRESH_OTSU)
-    _, binary = cv2.threshold(smooth, level, 255, cv2.THRESH_BINARY)
-    square = cv2.resize(binary, (view.size, view.size), interpolation=cv2.INTER_AREA)
+    tones = _black_and_white(smooth) if view.threshold else page
+    square = cv2.resize(tones, (view.size, view.size), interpolation=cv2.INTER_AREA)
     pixels = np.pad(np.asarray(square, np.uint8), (side - view.size) // 2, mode="edge")
     kept = min(count, 2) if int(np.ptp(smooth)) >= FAINTEST_INK else 0
     return np.stack([pixels, pixels[:, ::-1]])[:kept], np.tile([0.0, 0.0, *page.shape[::-1]], (kept, 1))
+
+
+def _black_and_white(page: Grey) -> Grey:
+    # With a scanner's dark border in the reckoning, the threshold would fall below the ink.
+    top, left = (length // 8 for length in page.shape)
+    level, _ = cv2.threshold(
+        page[top : len(page) - top, left : page.shape[1] - left], 0, 255, cv2.THRESH_OTSU
+    )
+    return np.asarray(cv2.threshold(page, level, 255, cv2.THRESH_BINARY)[1], np.uint8)
 
 
 def _cut_crops(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Grey, NDArray]:
