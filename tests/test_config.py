@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paleotype.config.loading import load_model_config, parse_settings
+from paleotype.config.loading import load_model_config, model_config_path, parse_settings
 from paleotype.errors import PaleotypeError
 
 
@@ -46,6 +46,11 @@ def test_a_number_is_read_however_it_is_written(rate, style):
 def test_a_wrong_setting_is_named(setting, message):
     with pytest.raises(PaleotypeError, match=message):
         load_model_config("patchnet", overrides=parse_settings([setting]))
+
+
+def test_a_config_file_is_known_whatever_the_case_of_its_extension(tmp_path):
+    (tmp_path / "MINE.YAML").write_bytes(model_config_path("vgg").read_bytes())
+    assert load_model_config(tmp_path / "MINE.YAML").network == load_model_config("vgg").network
 
 
 def test_a_misspelt_model_suggests_the_nearest():

@@ -38,7 +38,7 @@ def load_model_config(
 
 def model_config_path(model: str | Path) -> Path:
     """A file, or a name from the project's `configs/models` or else the package's."""
-    if Path(model).suffix in (".yaml", ".yml"):
+    if Path(model).suffix.lower() in (".yaml", ".yml"):
         return Path(model)
     folders = (project_template() / "configs" / "models", Path("configs", "models"))
     known = {path.stem: path for folder in folders for path in folder.glob("*.yaml")}

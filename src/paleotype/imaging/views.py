@@ -45,7 +45,7 @@ def training_side(view: ViewConfig) -> int:
 
 def _cut_page(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Grey, NDArray]:
     """The whole page, squeezed into a square; and as a second input, its mirror image."""
-    smooth = cv2.GaussianBlur(page, (3, 3), 0)
+    smooth = np.asarray(cv2.GaussianBlur(page, (3, 3), 0), np.uint8)
     tones = _black_and_white(smooth) if view.threshold else page
     square = cv2.resize(tones, (view.size, view.size), interpolation=cv2.INTER_AREA)
     pixels = np.pad(np.asarray(square, np.uint8), (side - view.size) // 2, mode="edge")
