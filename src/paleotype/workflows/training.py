@@ -144,8 +144,9 @@ def _notes(
             if folds
             else "Calibrate on more with --folds 5 (in params.yaml, folds: 5)"
         )
-        notes.append(
-            f"No confidence is shown to be {calibration.target_precision:.0%} right by the {books} held out, "
-            f"so this model marks no page `ok`. {remedy}."
+        unproved = (
+            f"No confidence is shown to be {calibration.target_precision:.0%} right by the {books} held out"
         )
+        cause = unproved if pages else "Nothing was held out to calibrate on"
+        notes.append(f"{cause}, so this model marks no page `ok`. {remedy}.")
     return notes
