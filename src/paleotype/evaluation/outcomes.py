@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from paleotype.collection.items import Item
+from paleotype.inference.model_file import mark
 from paleotype.inference.prediction import Prediction
 
 
@@ -15,3 +16,8 @@ class Outcome:
     def correct(self) -> bool:
         """A page that got no label counts as wrong."""
         return self.prediction.label == self.item.label
+
+
+def marks_of(item: Item) -> set[str]:
+    """Of the page and of its book, as a model file's `seen` holds them."""
+    return {mark(name) for name in (item.key, item.book) if name}

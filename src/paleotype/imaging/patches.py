@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from paleotype.config.schema import ViewConfig
 from paleotype.imaging.scan import Grey
-from paleotype.imaging.text import Text, find_text, shrunk
+from paleotype.imaging.text import LETTER_SHARE, Text, find_text, shrunk
 
 GREATEST_ZOOM = 2.5  # beyond it, a patch of a tiny scan would hold nothing but blur
 FAINTEST_INK = 14  # grey levels below the paper
@@ -19,7 +19,7 @@ def cut_patches(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Gr
     if text is None:
         return np.empty((0, side, side), np.uint8), np.empty((0, 4))
     # Wide or tight line spacing is the layout's doing, so the letters' own height has an equal say.
-    line = text.pitch ** (1 - LETTER_WEIGHT) * (text.letter_height / 0.4) ** LETTER_WEIGHT
+    line = text.pitch ** (1 - LETTER_WEIGHT) * (text.letter_height / LETTER_SHARE) ** LETTER_WEIGHT
     step = max(line / view.line_height, 1 / GREATEST_ZOOM)
     centres = _spread(text, page.shape, view.size * step, count)
 

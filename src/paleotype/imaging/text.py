@@ -18,6 +18,7 @@ WORKING_PIXELS = 450_000  # enough to keep the lines of a double spread apart
 STRIP = 12  # width of a column, in working pixels
 PAPER_GRAIN = 2  # grey levels between neighbouring pixels that are not ink
 SHORTEST_PITCH = 3
+LETTER_SHARE = 0.4  # of the pitch, that ordinary letters fill
 SNIPPET_LINES = 1.4  # a cut-out line with its ascenders, descenders and margins, in line pitches
 
 
@@ -43,7 +44,7 @@ def find_text(page: Grey) -> Text | None:
         return None
     cut_out = small.shape[1] > 2.2 * len(small) or len(small) <= 256  # a line or a paragraph, not a page
     pitch, regularity = _pitch(energy, cut_out)
-    if cut_out and not (len(small) > 2.5 * pitch and regularity > (0.5 if len(small) < 2.9 * pitch else 0.3)):
+    if cut_out and not _has_several_lines(len(small), pitch, regularity):
         return _snippet(page, small, energy)
 
     lines = _ripple(energy, pitch)
@@ -112,12 +113,18 @@ def _pitch(energy: Floats, cut_out: bool) -> tuple[float, float]:
     return float(peaks[first] + 0.5 * (before - after) / (before - 2 * top + after)), float(rises[first])
 
 
+def _has_several_lines(height: int, pitch: float, regularity: float) -> bool:
+    # The parts of one tall line can seem to repeat, so under three lines it takes more evidence.
+    least_regularity = 0.5 if height < 2.9 * pitch else 0.3
+    return height > 2.5 * pitch and regularity > least_regularity
+
+
 def _snippet(page: Grey, small: Grey, energy: Floats) -> Text:
     """One line or one word, which is scaled by the image's height."""
     edges = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     pitch = len(page) / SNIPPET_LINES
     along = _scaled(energy.mean(axis=0, keepdims=True))
-    return Text(pitch, 0.4 * pitch, 0.0, bool(np.median(edges) < small.mean()), along)
+    return Text(pitch, LETTER_SHARE * pitch, 0.0, bool(np.median(edges) < small.mean()), along)
 
 
 def _density(lines: Floats, pitch: float) -> Floats:
@@ -133,7 +140,7 @@ def _letter_height(lines: Floats, density: Floats, pitch: float) -> float:
     """The share of each line in which strokes are thick on the ground."""
     values = _blur(lines, 2 * pitch / STRIP, 1)[::2][density[::2] > 0.8]
     if len(values) < 20:
-        return 0.4 * pitch
+        return LETTER_SHARE * pitch
     low, high = np.percentile(values, [10, 92])
     return pitch * float(np.mean(values > low + 0.6 * (high - low)))
 

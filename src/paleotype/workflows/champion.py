@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from paleotype.collection.items import Collection
 from paleotype.errors import PaleotypeError
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.evaluation.outcomes import Outcome, marks_of
 from paleotype.inference.model_file import mark
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
@@ -64,10 +64,7 @@ def _contest(
     if ask_holder:
         model = Model(registry.model_file(holder), 1)
         seen = set(model.info.seen)
-        items = [outcome.item for outcome in challenger]
-        new = [
-            item for item in items if not any(mark(name) in seen for name in (item.key, item.book) if name)
-        ]
+        new = [outcome.item for outcome in challenger if seen.isdisjoint(marks_of(outcome.item))]
         for outcome in evaluate(model, collection.having(new), executor).outcomes if new else ():
             answers[mark(outcome.item.key)] = outcome.prediction.label
     shared = [outcome for outcome in challenger if mark(outcome.item.key) in answers]

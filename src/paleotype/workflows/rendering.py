@@ -35,7 +35,7 @@ def render_collection(
     height: int,
     seed: int = 0,
     text: str | None = None,
-    executor: Executor | None = None,
+    executor: Executor = Executor(),
 ) -> int:
     """Render `books` books of `pages` pages in each face, and return the number of pages."""
     if folder.exists() and any(folder.iterdir()):
@@ -53,7 +53,7 @@ def render_collection(
                 yield Volume(book, folder / face.label / f"{face.label}-{number:02}", pages, random)
 
     count = len(vocabularies) * books
-    written = (executor or Executor()).map(_write_volume, volumes())
+    written = executor.map(_write_volume, volumes())
     return sum(progress(written, "Rendering", count, unit="book"))
 
 

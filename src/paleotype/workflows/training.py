@@ -13,10 +13,10 @@ from paleotype.collection.prepared import Prepared, prepare
 from paleotype.collection.splitting import fold_collection, split_collection
 from paleotype.config.schema import ModelConfig, SplitConfig
 from paleotype.evaluation.calibration import Examined, calibrate, cross_fitted
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.evaluation.outcomes import Outcome, marks_of
 from paleotype.files import write_whole
 from paleotype.imaging.scan import Grey
-from paleotype.inference.model_file import Calibration, mark
+from paleotype.inference.model_file import Calibration
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
 from paleotype.training.export import described
@@ -87,7 +87,7 @@ def train(
             "training_pages": len(jobs[-1].train),
             "training_seconds": round(seconds, 1),
         }
-        seen = sorted({mark(name) for item in known.items for name in (item.key, item.book) if name})
+        seen = sorted(set().union(*map(marks_of, known.items)))
         info = replace(
             final.model.info, calibration=calibration, seen=seen, provenance=facts | dict(provenance or {})
         )

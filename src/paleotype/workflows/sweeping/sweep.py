@@ -44,7 +44,7 @@ def sweep(
     storage: str | None = None,
     grace: int = GRACE,
     output: Path | None = None,
-    executor: Executor | None = None,
+    executor: Executor = Executor(),
 ) -> Swept:
     """Bring the study of this collection, config and space up to `trials` trials, and judge it."""
     collection = collection.part("train", "val")  # no trial is so much as given the test books
@@ -60,7 +60,7 @@ def sweep(
     with experiment.shared(f"sweep {default.name}", "sweep", key).running() as parent:
         log_config(parent, default, collection)
         parent.log_params({"study": study.study_name, "space": ", ".join(sorted(space))})
-        runner = Trials(collection, configure, space, experiment, parent, executor or Executor())
+        runner = Trials(collection, configure, space, experiment, parent, executor)
         work(study, max(trials, len(ROLES)), runner.run, runner.close_interrupted, grace)
         results = [_result(attempts, configure, space) for _, attempts in sorted(places(study).items())]
         swept = Swept(study.study_name, results, judge(results, pages, open_keys))
