@@ -18,11 +18,20 @@ def cut_patches(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Gr
     text = find_text(page)
     if text is None:
         return np.empty((0, side, side), np.uint8), np.empty((0, 4))
+    centres = _spread(text, page.shape, view.size * patch_step(text, view), count)
+    return patches_at(page, text, view, centres, side)
+
+
+def patch_step(text: Text, view: ViewConfig) -> float:
+    """Pixels of the page to one pixel of a patch."""
     # Wide or tight line spacing is the layout's doing, so the letters' own height has an equal say.
     line = text.pitch ** (1 - LETTER_WEIGHT) * (text.letter_height / LETTER_SHARE) ** LETTER_WEIGHT
-    step = max(line / view.line_height, 1 / GREATEST_ZOOM)
-    centres = _spread(text, page.shape, view.size * step, count)
+    return max(line / view.line_height, 1 / GREATEST_ZOOM)
 
+
+def patches_at(page: Grey, text: Text, view: ViewConfig, centres: NDArray, side: int) -> tuple[Grey, NDArray]:
+    """The patches around these centres (x, y) that have any ink, and their boxes."""
+    step = patch_step(text, view)
     shrink = max(1, min(round(step), min(page.shape)))
     source = shrunk(page, shrink)
     patches = np.stack(

@@ -1,0 +1,74 @@
+"""The layers inside a model file's graph, and what they make of an input."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from paleotype.errors import PaleotypeError
+from paleotype.imaging.scan import Grey
+from paleotype.inference.model_file import CHECKSUM_LENGTH, checksum
+from paleotype.inference.predictor import Model
+from paleotype.wording import listed
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A convolution, with its batch norm if one follows at once."""
+
+    number: int  # from 1, at the input
+    name: str  # the convolution's, in torch
+    last_module: str  # the torch module whose output this is
+    output: str  # its name in the graph
+    filters: int
+
+
+class OpenedModel:
+    """A model whose graph also returns the maps of every layer, before their activation function."""
+
+    def __init__(self, model: Model, threads: int | None = None) -> None:
+        proto = onnx.load_from_string(model.content)
+        self.layers = _layers(proto.graph)
+        proto.graph.output.extend(
+            onnx.helper.make_tensor_value_info(layer.output, onnx.TensorProto.FLOAT, None)
+            for layer in self.layers
+        )
+        unsigned = proto.SerializeToString()
+        self.model = Model(unsigned[:-CHECKSUM_LENGTH] + checksum(unsigned), threads)
+
+    def feature_maps(self, pixels: Grey) -> dict[Layer, NDArray]:
+        """Where each filter responds to one input: (filters, rows, columns), never below zero."""
+        outputs = self.model.run(pixels[None])
+        return {layer: np.maximum(outputs[layer.output][0], 0) for layer in self.layers}
+
+    def find(self, name: str) -> list[Layer]:
+        """By number, by name or the end of a name, or `all`."""
+        found = [
+            layer
+            for layer in self.layers
+            if name in ("all", str(layer.number))
+            or (not name.isdecimal() and f".{layer.name}".endswith(f".{name}"))
+        ]
+        if not found:
+            known = listed([f"{layer.number} ({layer.name})" for layer in self.layers], 100)
+            raise PaleotypeError(f"The model has no layer {name!r}. Give `all`, or one of {known}.")
+        return found
+
+
+def _layers(graph: onnx.GraphProto) -> list[Layer]:
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    norms = {node.input[0]: node for node in graph.node if node.op_type == "BatchNormalization"}
+    sides = {value.name: value.type.tensor_type.shape.dim[-1:] for value in graph.value_info}
+    layers: list[Layer] = []
+    for node in graph.node:
+        # A map of one pixel, as in a squeeze-and-excitation gate, shows nothing.
+        if node.op_type != "Conv" or any(side.dim_value == 1 for side in sides.get(node.output[0], ())):
+            continue
+        if node.input[1] in weights:
+            last = norms.get(node.output[0], node)
+            name, last_module = (each.input[1].removesuffix(".weight") for each in (node, last))
+            layers.append(
+                Layer(len(layers) + 1, name, last_module, last.output[0], weights[node.input[1]].dims[0])
+            )
+    return layers
