@@ -1,20 +1,31 @@
-"""Pages of type. The pages of one book share its paper, ink, size and layout."""
+"""Pages and lines of type. Those of one book share its paper, ink, size and layout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from paleotype.imaging.scan import Grey
+from paleotype.synthesis.damage import mottle
+from paleotype.synthesis.fonts import Face, sized
+
+NO_TEXT = -1
+SECOND_SHARE = (0.2, 0.5)  # of a mixed page's lines
+
+
+@dataclass(frozen=True)
+class Hand:
+    """A face, and the words that it can draw."""
+
+    face: Face
+    words: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Book:
-    font: Path
-    words: tuple[str, ...]
+    hands: tuple[Hand, ...]  # one, or two for pages that mix faces
     right_to_left: bool
     width: int
     height: int
@@ -28,8 +39,20 @@ class Book:
     blur: float
 
 
+@dataclass(frozen=True)
+class Page:
+    pixels: Grey
+    faces: np.ndarray  # for each pixel, the place in `Book.hands` of the line that it is in, or NO_TEXT
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Of the written area, for each hand."""
+        areas = np.bincount(self.faces[self.faces != NO_TEXT])
+        return areas / areas.sum()
+
+
 def design_book(
-    font: Path, words: tuple[str, ...], right_to_left: bool, height: int, random: np.random.Generator
+    hands: tuple[Hand, ...], right_to_left: bool, height: int, random: np.random.Generator
 ) -> Book:
     """Nothing but the font depends on the class, so that nothing else gives it away."""
     # Type shrinks more slowly than the page, so that small pages stay legible.
@@ -37,8 +60,7 @@ def design_book(
     height = round(height * random.uniform(0.9, 1.0))
     width = round(height * random.uniform(0.66, 0.8))
     return Book(
-        font,
-        words,
+        hands,
         right_to_left,
         width,
         height,
@@ -53,43 +75,81 @@ def design_book(
     )
 
 
-def render_page(book: Book, random: np.random.Generator) -> Grey:
+def design_lines(
+    hands: tuple[Hand, ...], right_to_left: bool, height: int, random: np.random.Generator
+) -> Book:
+    """A book of which only single lines are seen, each `height` high."""
+    book = design_book(hands, right_to_left, height, random)
+    type_size = round(height * random.uniform(0.38, 0.49))
+    width = round(type_size * random.uniform(14, 26))
+    return replace(book, width=width, height=height, type_size=type_size, margin=type_size // 2)
+
+
+def render_page(book: Book, random: np.random.Generator) -> Page:
     skew = cv2.getRotationMatrix2D((book.width / 2, book.height / 2), random.normal(0, 0.4), 1)
     skew[:, 2] = skew[:, 2] + random.uniform(-0.3, 0.3, 2) * book.margin
-    coverage = cv2.warpAffine(_set_type(book, random), skew, (book.width, book.height))
+    coverage, faces = _set_type(book, random)
+    size = (book.width, book.height)
+    faces = cv2.warpAffine(faces, skew, size, flags=cv2.INTER_NEAREST).astype(np.int8) + NO_TEXT
+    return Page(_printed(book, cv2.warpAffine(coverage, skew, size), random), faces)
+
+
+def render_line(book: Book, random: np.random.Generator) -> Grey:
+    """Cut close around its words, as a line segmenter would."""
+    line = _set_line(book, book.hands[0], book.width, random)
+    left, _, width, _ = cv2.boundingRect(line)
+    spare = book.height - len(line)
+    above = random.integers(spare + 1)
+    coverage = np.pad(line[:, left : left + width], ((above, spare - above), (book.margin, book.margin)))
+    return _printed(book, coverage, random)
+
+
+def _printed(book: Book, coverage: Grey, random: np.random.Generator) -> Grey:
+    height, width = coverage.shape
     inked = cv2.GaussianBlur(coverage, (0, 0), book.blur).astype(np.float32) / 255
-    paper = book.paper + book.stain * (_mottle(book, 5, random) + 0.4 * _mottle(book, 40, random))
+    stains = mottle(width, height, 5, random) + 0.4 * mottle(width, height, 40, random)
+    paper = book.paper + book.stain * stains
     return np.clip(paper + (book.ink - paper) * inked, 0, 255).astype(np.uint8)
 
 
-def _mottle(book: Book, cells: int, random: np.random.Generator) -> np.ndarray:
-    noise = random.standard_normal((cells, cells), dtype=np.float32)
-    return cv2.resize(noise, (book.width, book.height), interpolation=cv2.INTER_CUBIC)
-
-
-def _set_type(book: Book, random: np.random.Generator) -> Grey:
-    """How much of each pixel is covered by ink."""
-    page = np.zeros((book.height, book.width), np.uint8)
+def _set_type(book: Book, random: np.random.Generator) -> tuple[Grey, Grey]:
+    """How much of each pixel is covered by ink, and which hand, from 1, set the line that it is in."""
+    page, faces = np.zeros((2, book.height, book.width), np.uint8)
     gutter = book.type_size
     measure = (book.width - 2 * book.margin - gutter * (book.columns - 1)) // book.columns
-    for column in range(book.columns):
-        left = book.margin + column * (measure + gutter)
-        for top in range(book.margin, book.height - book.margin - 2 * book.type_size, book.line_pitch):
-            ends_paragraph = random.random() < 0.12
-            length = round(measure * random.uniform(0.4, 0.9)) if ends_paragraph else measure
-            line = _set_line(book, length, random)
-            start = left + measure - length if book.right_to_left else left
-            area = page[top : top + len(line), start : start + length]
-            np.maximum(area, line, out=area)
-    return page
+    places = [
+        (book.margin + column * (measure + gutter), top)
+        for column in range(book.columns)
+        for top in range(book.margin, book.height - book.margin - 2 * book.type_size, book.line_pitch)
+    ]
+    passage = _passage(len(places), random) if len(book.hands) > 1 else range(0)
+    for number, (left, top) in enumerate(places):
+        ends_paragraph = random.random() < 0.12
+        length = round(measure * random.uniform(0.4, 0.9)) if ends_paragraph else measure
+        hand = int(number in passage)
+        line = _set_line(book, book.hands[hand], length, random)
+        start = left + measure - length if book.right_to_left else left
+        area = page[top : top + len(line), start : start + length]
+        np.maximum(area, line, out=area)
+        indent, _, written, _ = cv2.boundingRect(line)
+        band = top + book.type_size - book.line_pitch // 2
+        faces[band : band + book.line_pitch, start + indent : start + indent + written] = hand + 1
+    return page, faces
 
 
-def _set_line(book: Book, length: int, random: np.random.Generator) -> Grey:
+def _passage(lines: int, random: np.random.Generator) -> range:
+    """The run of lines that the second hand sets."""
+    length = max(1, round(lines * random.uniform(*SECOND_SHARE)))
+    first = int(random.integers(lines - length + 1))
+    return range(first, first + length)
+
+
+def _set_line(book: Book, hand: Hand, length: int, random: np.random.Generator) -> Grey:
     line = np.zeros((2 * book.type_size, length), np.uint8)
     space = round(book.type_size * random.uniform(0.25, 0.45))
     position = 0
-    for index in random.integers(len(book.words), size=length // book.type_size + 2):
-        word = _word(book.font, book.type_size, book.words[index])
+    for index in random.integers(len(hand.words), size=length // book.type_size + 2):
+        word = _word(hand.face, book.type_size, hand.words[index])
         if position and position + word.shape[1] > length:
             break
         width = min(word.shape[1], length)
@@ -100,13 +160,10 @@ def _set_line(book: Book, length: int, random: np.random.Generator) -> Grey:
 
 
 @lru_cache(maxsize=32768)
-def _word(font: Path, size: int, word: str) -> Grey:
+def _word(face: Face, size: int, word: str) -> Grey:
     """Drawing a word costs a hundred times more than copying it."""
-    face = _font(font, size)
-    left, _, right, _ = face.getbbox(word, anchor="ls")
+    font = sized(face, size)
+    left, _, right, _ = font.getbbox(word, anchor="ls")
     image = Image.new("L", (max(1, round(right - left)), 2 * size))
-    ImageDraw.Draw(image).text((-left, round(1.3 * size)), word, fill=255, font=face, anchor="ls")
+    ImageDraw.Draw(image).text((-left, round(1.3 * size)), word, fill=255, font=font, anchor="ls")
     return np.asarray(image)
-
-
-_font = lru_cache(maxsize=64)(ImageFont.truetype)

@@ -1,17 +1,18 @@
 """The words that fill rendered pages."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from PIL import features
 
 from paleotype.errors import PaleotypeError
+from paleotype.synthesis.drawing import check_shaping, letters_of, repertoire
 from paleotype.synthesis.fonts import Face
 
 ONSETS = ("", "qu", "pr", "st", "tr", "gr", "ph", "ch", *"bcdfghlmnprstvcdmnprst")
 VOWELS = ("ae", "io", "au", "y", *"aeiouaeiouaei")
 ENDINGS = ("", "", "", "nt", "s", "s", "m", "m", "t", "r", "x", "n")
+LONGEST_WORD, PIECE = 24, 4  # letters
 
 
 def mock_latin(count: int = 1200) -> tuple[str, ...]:
@@ -29,13 +30,18 @@ def mock_latin(count: int = 1200) -> tuple[str, ...]:
 
 
 def words_of(text: str) -> tuple[str, ...]:
-    words = tuple(unicodedata.normalize("NFC", text).split())
+    check_shaping(text)
+    words = tuple(piece for word in unicodedata.normalize("NFC", text).split() for piece in _pieces(word))
     if not words:
         raise PaleotypeError("The text has no words. Give a UTF-8 file of running text.")
-    marks = any(unicodedata.category(character).startswith("M") for character in set(text))
-    if (marks or runs_right_to_left(words)) and not features.check("raqm"):
-        raise PaleotypeError("This text needs shaping, which Pillow lacks here. Install the FriBiDi library.")
     return words
+
+
+def _pieces(word: str) -> Iterator[str]:
+    """Chinese and Thai have no spaces, and a line would show only the start of each paragraph."""
+    letters = letters_of(word) if len(word) > LONGEST_WORD else [word]
+    step = PIECE if len(letters) > LONGEST_WORD else len(letters)
+    return ("".join(letters[start : start + step]) for start in range(0, len(letters), step))
 
 
 def runs_right_to_left(words: Sequence[str]) -> bool:
@@ -44,10 +50,9 @@ def runs_right_to_left(words: Sequence[str]) -> bool:
 
 
 def drawable(words: Sequence[str], face: Face) -> tuple[str, ...]:
-    """Leave out each word with a character that the face lacks, and would draw as a box."""
-    kept = tuple(filter(face.can_draw, words))
-    if not kept:
-        raise PaleotypeError(
-            f"{face.path} lacks a character of every word. Give --text in its script, or leave it out."
-        )
-    return kept
+    """Leave out each word with a character that the face lacks, and would draw as a box.
+
+    A face that lacks most gets none: its pages would hold little but the text's numbers.
+    """
+    kept = tuple(filter(repertoire(face, words).issuperset, words))
+    return kept if 2 * len(kept) >= len(words) else ()

@@ -1,0 +1,66 @@
+"""Drawing characters, and knowing which of them a face really has."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+from PIL import Image, ImageDraw, features
+
+from paleotype.errors import PaleotypeError
+from paleotype.imaging.scan import Grey
+from paleotype.synthesis.fonts import Face, sized
+
+EM = 128  # the size at which a glyph is drawn, once, before it is distorted
+PROOF_SIZE = 24
+NO_CHARACTER = "\U0010fffe"
+JOINER, NON_JOINER = "\u200d", "\u200c"
+VIRAMA = 9  # the combining class of the sign that joins two consonants
+
+
+def draw(face: Face, text: str, size: int = EM, language: str | None = None) -> Grey:
+    """How much of each pixel is covered by ink, cropped to the ink."""
+    font = sized(face, size)
+    left, top, right, bottom = map(round, font.getbbox(text, language=language))
+    image = Image.new("L", (right - left + 2, bottom - top + 2))
+    ImageDraw.Draw(image).text((1 - left, 1 - top), text, fill=255, font=font, language=language)
+    return np.asarray(image.crop(image.getbbox() or (0, 0, 1, 1)))
+
+
+def repertoire(face: Face, texts: Iterable[str]) -> set[str]:
+    """The characters of these texts that the face draws.
+
+    Its table is not enough: some fonts list characters that are empty, or copies of the box.
+    """
+    listed = face.characters.intersection("".join(texts))
+    box = draw(face, NO_CHARACTER, PROOF_SIZE) if listed else np.zeros((1, 1))
+
+    def is_drawn(character: str) -> bool:
+        if unicodedata.category(character) in ("Cf", "Zs"):
+            return True
+        ink = draw(face, character, PROOF_SIZE)
+        return bool(ink.any()) and not np.array_equal(ink, box)
+
+    return set(filter(is_drawn, listed))
+
+
+def letters_of(word: str) -> list[str]:
+    """Each letter with its marks; consonants joined by a virama are one."""
+    letters: list[str] = []
+    for previous, character in zip(f" {word}", word, strict=False):
+        joined = previous == JOINER or (unicodedata.combining(previous) == VIRAMA and character.isalpha())
+        if letters and (joined or _is_mark(character) or character in (JOINER, NON_JOINER)):
+            letters[-1] += character
+        else:
+            letters.append(character)
+    return letters
+
+
+def check_shaping(text: str) -> None:
+    """Without its shaping library, Pillow would draw joined scripts wrongly and say nothing."""
+    needed = any(_is_mark(each) or unicodedata.bidirectional(each) in ("R", "AL") for each in set(text))
+    if needed and not features.check("raqm"):
+        raise PaleotypeError("This text needs shaping, which Pillow lacks here. Install the FriBiDi library.")
+
+
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character).startswith("M")
