@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
+from fontTools.pens.recordingPen import DecomposingRecordingPen
+from fontTools.ttLib import TTFont
 from PIL import Image, ImageDraw, features
 
 from paleotype.errors import PaleotypeError
@@ -11,15 +13,13 @@ from paleotype.imaging.scan import Grey
 from paleotype.synthesis.fonts import Face, sized
 
 EM = 128  # the size at which a glyph is drawn, once, before it is distorted
-PROOF_SIZE = 24
-NO_CHARACTER = "\U0010fffe"
 JOINER, NON_JOINER = "\u200d", "\u200c"
 VIRAMA = 9  # the combining class of the sign that joins two consonants
 
 
-def draw(face: Face, text: str, size: int = EM, language: str | None = None) -> Grey:
+def draw(face: Face, text: str, language: str | None = None) -> Grey:
     """How much of each pixel is covered by ink, cropped to the ink."""
-    font = sized(face, size)
+    font = sized(face, EM)
     left, top, right, bottom = map(round, font.getbbox(text, language=language))
     image = Image.new("L", (right - left + 2, bottom - top + 2))
     ImageDraw.Draw(image).text((1 - left, 1 - top), text, fill=255, font=font, language=language)
@@ -32,15 +32,22 @@ def repertoire(face: Face, texts: Iterable[str]) -> set[str]:
     Its table is not enough: some fonts list characters that are empty, or copies of the box.
     """
     listed = face.characters.intersection("".join(texts))
-    box = draw(face, NO_CHARACTER, PROOF_SIZE) if listed else np.zeros((1, 1))
+    if not listed:
+        return set()
+    with TTFont(face.path, fontNumber=face.index, lazy=True) as font:
+        glyphs, names = font.getGlyphSet(), font.getBestCmap()
 
-    def is_drawn(character: str) -> bool:
-        if unicodedata.category(character) in ("Cf", "Zs"):
-            return True
-        ink = draw(face, character, PROOF_SIZE)
-        return bool(ink.any()) and not np.array_equal(ink, box)
+        def outline(name: str) -> list:
+            pen = DecomposingRecordingPen(glyphs)
+            glyphs[name].draw(pen)
+            return pen.value
 
-    return set(filter(is_drawn, listed))
+        try:
+            lacking = ([], outline(font.getGlyphName(0)))  # the first glyph is the box
+            unseen = {each for each in listed if unicodedata.category(each) in ("Cf", "Zs")}
+            return unseen | {each for each in listed if outline(names[ord(each)]) not in lacking}
+        except Exception as error:  # a damaged table can raise almost anything in fontTools
+            raise PaleotypeError(f"{face.path} has a damaged glyph ({error}). Leave it out.") from error
 
 
 def letters_of(word: str) -> list[str]:

@@ -127,16 +127,14 @@ def _faces(path: Path, index: int, font: TTFont) -> list[Face]:
     """The font's one face, or each named instance of a variable font."""
     names, head, metrics = font["name"], font["head"], font.get("OS/2")
     selection, weight = (metrics.fsSelection, metrics.usWeightClass) if metrics else (0, 400)
-    # The first glyph is the box that stands for a missing character.
-    box = font.getGlyphName(0)
-    mapped = {} if head.flags & LAST_RESORT else font.getBestCmap() or {}
+    drawn = ("glyf" in font or "CFF " in font or "CFF2" in font) and not head.flags & LAST_RESORT
     face = Face(
         path,
         family=names.getBestFamilyName() or path.stem,
         style=names.getBestSubFamilyName() or "",
         weight=max(weight, 700) if selection & 0x20 or head.macStyle & 1 else weight,
         italic=bool(selection & 0x201 or head.macStyle & 2 or font["post"].italicAngle),
-        characters=frozenset(chr(code) for code, glyph in mapped.items() if glyph != box),
+        characters=frozenset(map(chr, font.getBestCmap() or ()) if drawn else ()),
         index=index,
     )
     instances = []

@@ -162,8 +162,12 @@ def _set_line(book: Book, hand: Hand, length: int, random: np.random.Generator) 
 @lru_cache(maxsize=32768)
 def _word(face: Face, size: int, word: str) -> Grey:
     """Drawing a word costs a hundred times more than copying it."""
-    font = sized(face, size)
-    left, _, right, _ = font.getbbox(word, anchor="ls")
+    for fitting in range(size, 0, -1):  # a word of Nastaliq can climb higher than the line
+        font = sized(face, fitting)
+        left, top, right, bottom = font.getbbox(word, anchor="ls")
+        if bottom - top <= 2 * size:
+            break
+    baseline = min(max(round(1.3 * size), -top), 2 * size - bottom)
     image = Image.new("L", (max(1, round(right - left)), 2 * size))
-    ImageDraw.Draw(image).text((-left, round(1.3 * size)), word, fill=255, font=font, anchor="ls")
+    ImageDraw.Draw(image).text((-left, baseline), word, fill=255, font=font, anchor="ls")
     return np.asarray(image)
