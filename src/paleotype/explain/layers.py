@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from paleotype.errors import PaleotypeError
 from paleotype.imaging.scan import Grey
-from paleotype.inference.model_file import CHECKSUM_LENGTH, checksum
 from paleotype.inference.predictor import Model
+from paleotype.training.describing import described
 from paleotype.wording import listed
 
 
@@ -23,6 +23,10 @@ class Layer:
     output: str  # its name in the graph
     filters: int
 
+    @property
+    def title(self) -> str:
+        return f"layer {self.number} ({self.name.removeprefix('trunk.').removeprefix('body.')})"
+
 
 class OpenedModel:
     """A model whose graph also returns the maps of every layer, before their activation function."""
@@ -34,8 +38,7 @@ class OpenedModel:
             onnx.helper.make_tensor_value_info(layer.output, onnx.TensorProto.FLOAT, None)
             for layer in self.layers
         )
-        unsigned = proto.SerializeToString()
-        self.model = Model(unsigned[:-CHECKSUM_LENGTH] + checksum(unsigned), threads)
+        self.model = Model(described(proto.SerializeToString(), model.info), threads)
 
     def feature_maps(self, pixels: Grey) -> dict[Layer, NDArray]:
         """Where each filter responds to one input: (filters, rows, columns), never below zero."""
@@ -51,8 +54,10 @@ class OpenedModel:
             or (not name.isdecimal() and f".{layer.name}".endswith(f".{name}"))
         ]
         if not found:
-            known = listed([f"{layer.number} ({layer.name})" for layer in self.layers], 100)
-            raise PaleotypeError(f"The model has no layer {name!r}. Give `all`, or one of {known}.")
+            known = listed([layer.title for layer in self.layers], 100)
+            raise PaleotypeError(
+                f"The model has no layer {name!r}. Give `all`, or the number or name of one: {known}."
+            )
         return found
 
 

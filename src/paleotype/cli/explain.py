@@ -1,0 +1,120 @@
+from pathlib import Path
+
+import click
+
+from paleotype.cli import _options
+
+PARTS = ("map", "occlusion", "features", "classes", "filters", "typical", "similar", "augmented")
+
+
+@click.command("explain")
+@click.argument("image", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@_options.model_file
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="For index.html and a PNG of each part.  [default: explained/NAME]",
+)
+@click.option(
+    "--show",
+    type=click.Choice([*PARTS, "all"]),
+    multiple=True,
+    help="A part to make; repeat for more.  [default: map and occlusion, and what other options call for]",
+)
+@click.option("--page", "number", metavar="N", type=click.IntRange(1), default=1, help="Of a PDF or TIFF.")
+@click.option(
+    "--patch", metavar="N", type=click.IntRange(1), help="Look into this numbered square of the map."
+)
+@click.option(
+    "--at",
+    metavar="X Y",
+    type=click.FloatRange(0, 100),
+    nargs=2,
+    help="Look into the text that lies X per cent across the map and Y per cent down.",
+)
+@click.option(
+    "--class", "labels", metavar="NAME", multiple=True, help="A class to ask about; repeat for more."
+)
+@click.option("--head", metavar="NAME", help="The output to explain, of a model with several.")
+@click.option("--layer", "layers", metavar="N|NAME|all", multiple=True, help="For features and filters.")
+@click.option("--filter", "filters", metavar="N", type=click.IntRange(0), multiple=True, help="For filters.")
+@click.option(
+    "--collection",
+    metavar="COLLECTION",
+    type=click.Path(exists=True, path_type=Path),
+    help="To search for typical and similar patches.",
+)
+@click.option(
+    "--count",
+    metavar="N",
+    type=click.IntRange(1, 100),
+    default=8,
+    show_default=True,
+    help="Pictures in a row.",
+)
+@_options.workers
+def command(
+    image: Path | None,
+    model: str | None,
+    output: Path | None,
+    show: tuple[str, ...],
+    number: int,
+    patch: int | None,
+    at: tuple[float, float] | None,
+    labels: tuple[str, ...],
+    head: str | None,
+    layers: tuple[str, ...],
+    filters: tuple[int, ...],
+    collection: Path | None,
+    count: int,
+    workers: int | None,
+) -> None:
+    """Show why a model reads a page as it does, or what it has learned."""
+    from paleotype.collection.reading import read_collection
+    from paleotype.explain.subject import Subject, find_head, read_page
+    from paleotype.parallel import Executor
+    from paleotype.workflows.explaining import Explanation, explain
+    from paleotype.workflows.locating import open_model
+
+    if patch and at:
+        raise click.UsageError("Give --patch or --at, not both.")
+    if not (image or show or collection or layers or filters or labels):
+        raise click.UsageError("Name an image to explain, or a part of the model, as in --show classes.")
+    opened = open_model(model, workers)
+    model_name = (
+        "the bundled model" if model is None else model if model.startswith("models:/") else Path(model).name
+    )
+    name = (image.name if number == 1 else f"{image.name} page {number}") if image else ""
+    page = read_page(opened, image, number, name) if image else None
+    subject = Subject(opened, find_head(opened, head), page, labels, patch, at)
+    called_for = {
+        "map": image and opened.info.view.name != "glyph",
+        "occlusion": image and not subject.classical,
+        "features": image and layers and not filters,
+        "classes": labels and not (image or collection),
+        "filters": filters or (layers and not image),
+        "typical": collection,
+        "similar": collection and image,
+    }
+    parts = [part for part in PARTS if ({part, "all"} & set(show) if show else called_for.get(part))]
+    pages = read_collection(collection) if collection else None
+    stem = (image.stem if number == 1 else f"{image.stem}-{number}") if image else "model"
+    explained = explain(
+        Explanation(subject, layers, filters, pages, count, Executor(workers)),
+        parts,
+        output or Path("explained", stem),
+        model_name,
+    )
+
+    if page and page.prediction.label:
+        answer = page.prediction
+        click.echo(f"{click.format_filename(name)}: {answer.label}, {answer.confidence:.0%}, {answer.status}")
+    for key in (key for plate in explained.plates for key in plate.keys):
+        click.echo(f"{key.amount:>6} of the text: {key.name}")
+    for note in explained.notes:
+        click.echo(f"note: {click.format_filename(note)}")
+    click.echo(
+        f"Explanation: {click.format_filename(explained.files[-1])}, with a PNG of each part beside it"
+    )

@@ -1,0 +1,111 @@
+"""Inputs made by gradient ascent, to excite a class or a filter as much as they can.
+
+Free to change each pixel, ascent finds a noise that means nothing to the eye. So it is given only pen strokes
+to bend and move, and its picture has to work when shifted, turned and zoomed a little.
+"""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn import functional
+
+from paleotype.explain.layers import Layer
+from paleotype.explain.strokes import Pen, Strokes
+from paleotype.imaging.scan import Grey
+from paleotype.inference.model_file import Head
+from paleotype.networks.network import Network
+from paleotype.progress import progress
+
+Objective = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]  # of inputs, each with its own target
+
+STEPS = 64
+RATE = 0.15
+BATCH = 8
+BLOTS = 8.0  # their cost, against a target scaled to about 1
+SHIFT, TURN, ZOOM = 2.0, 0.04, 0.06  # pixels, radians, share
+
+
+@dataclass(frozen=True)
+class Ascended:
+    pixels: Grey
+    before: NDArray  # the target's value for each input, at the random start
+    after: NDArray
+
+
+def ascend_classes(
+    network: Network, pen: Pen, output: int, head: Head, classes: Sequence[int], steps: int = STEPS
+) -> Ascended:
+    """Raises each class's score above the mean of the others. `output` is the head's place in the network."""
+
+    def lead(pixels: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        scores = network(pixels)[output]
+        own = scores.gather(1, targets[:, None])[:, 0]
+        if head.kind == "multi":
+            return own
+        # Against the mean alone, a class could be raised and still lose to its nearest rival.
+        return own - (scores.mean(1) + scores.scatter(1, targets[:, None], -torch.inf).amax(1)) / 2
+
+    return _ascend_all(lead, pen, classes, steps)
+
+
+class _ReachedError(Exception):
+    """Ends a forward pass: the layers beyond are not needed."""
+
+
+def ascend_filters(
+    network: Network, pen: Pen, layer: Layer, filters: Sequence[int], steps: int = STEPS
+) -> Ascended:
+    """Raises each filter's response, wherever in the input it responds."""
+    caught: list[torch.Tensor] = []
+
+    def catch(module: object, inputs: object, maps: torch.Tensor) -> None:
+        caught.append(maps)
+        raise _ReachedError
+
+    def response(pixels: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        with contextlib.suppress(_ReachedError):
+            network(pixels)
+        # Softly rectified: a plain mean of an edge filter is zero for any picture.
+        return functional.softplus(caught.pop()[torch.arange(len(targets)), targets], beta=4).mean((1, 2))
+
+    with network.get_submodule(layer.last_module).register_forward_hook(catch):
+        return _ascend_all(response, replace(pen, line=0, roam=1.0), filters, steps)
+
+
+def _ascend_all(value: Objective, pen: Pen, targets: Sequence[int], steps: int) -> Ascended:
+    batches = [_ascend(value, pen, batch, steps) for batch in torch.tensor(targets).split(BATCH)]
+    return Ascended(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+@torch.enable_grad()
+def _ascend(
+    value: Objective, pen: Pen, targets: torch.Tensor, steps: int
+) -> tuple[NDArray, NDArray, NDArray]:
+    random = torch.Generator().manual_seed(0)
+    strokes = Strokes(pen, len(targets), random)
+    start = strokes()[0].detach().round()
+    optimiser = torch.optim.Adam(strokes.parameters(), RATE, betas=(0.8, 0.95), maximize=True)
+    slowing = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.1, steps)
+    for _ in progress(range(steps), "ascending", unit="step"):
+        optimiser.zero_grad()
+        pixels, blots = strokes()
+        reached = value(_shake(pixels, random), targets)
+        worth = reached / (reached.detach().abs() + 1) - BLOTS * blots
+        worth.sum().backward(inputs=list(strokes.parameters()))
+        optimiser.step()
+        slowing.step()
+    with torch.no_grad():
+        pixels = strokes()[0].round()
+        return pixels.byte().numpy(), value(start, targets).numpy(), value(pixels, targets).numpy()
+
+
+def _shake(pixels: torch.Tensor, random: torch.Generator) -> torch.Tensor:
+    turn, zoom, across, down = 2 * torch.rand(4, len(pixels), generator=random) - 1
+    turn, zoom, shift = TURN * turn, 1 + ZOOM * zoom, 2 * SHIFT / pixels.shape[1]
+    moves = torch.stack([zoom, -turn, shift * across, turn, zoom, shift * down], dim=1).view(-1, 2, 3)
+    grid = functional.affine_grid(moves, [len(pixels), 1, *pixels.shape[1:]], align_corners=False)
+    return functional.grid_sample(pixels[:, None], grid, "bicubic", "reflection", align_corners=False)[:, 0]

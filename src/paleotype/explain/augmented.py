@@ -1,0 +1,29 @@
+"""The plate of augmented inputs."""
+
+from dataclasses import replace
+
+from paleotype.config.schema import AugmentationConfig
+from paleotype.explain.plates import Plate, Row, Tile
+from paleotype.explain.subject import Subject
+from paleotype.imaging.views import cut_inputs
+from paleotype.training.augmentation import Augmenter
+
+STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+def augmented_plates(subject: Subject, count: int) -> list[Plate]:
+    view, trained = subject.model.info.view, AugmentationConfig(**subject.model.info.config["augmentation"])
+    inputs = cut_inputs(subject.page.scan, view, training=True).pixels
+    configs = {
+        f"strength {strength:g}": replace(trained, strength=strength, geometry=None, ink=None, noise=None)
+        for strength in STRENGTHS
+    }
+    if trained not in configs.values():
+        configs["its own strengths"] = trained
+    rows = []
+    for name, config in configs.items():
+        augment = Augmenter(config, view.size)
+        tiles = [Tile(augment(inputs[column % len(inputs)], column)) for column in range(count)]
+        rows.append(Row(tiles, f"{name}, as the model was trained" if config == trained else name))
+    caption = f"The same {subject.nouns} of this page, distorted by the model's own augmentation."
+    return [Plate("augmented", "What training would show the model", caption, rows)]

@@ -1,0 +1,137 @@
+"""The inputs of a collection that most activate each class, and those most like a page."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paleotype.collection.items import Collection, Item
+from paleotype.collection.reading import page_name
+from paleotype.errors import UnreadableImageError
+from paleotype.explain.plates import MEDIUM, InapplicableError, Plate, Row, Tile, resized
+from paleotype.explain.scoring import log_odds, run_all
+from paleotype.explain.subject import Subject
+from paleotype.files import file_digest
+from paleotype.imaging.decoding import read_scan
+from paleotype.imaging.scan import Grey, Scan
+from paleotype.imaging.views import Inputs, cut_inputs
+from paleotype.inference.landmarks import Landmarks
+from paleotype.inference.model_file import EMBEDDING, Head
+from paleotype.inference.predictor import Model
+from paleotype.parallel import Executor
+from paleotype.progress import progress
+from paleotype.wording import counted, listed
+
+MOST_CLASSES = 24
+
+
+@dataclass(frozen=True)
+class Best:
+    """A page's best input for each class, and last for likeness. No pixels, so a large collection fits."""
+
+    item: Item
+    indices: NDArray
+    values: NDArray
+
+
+@dataclass(frozen=True)
+class Search:
+    pages: list[Best]
+    remark: str  # about pages that were left out
+
+
+def search(subject: Subject, collection: Collection, executor: Executor) -> Search:
+    embedding = None
+    if subject.written:
+        pointed_at = (subject.at or subject.patch) and not subject.classical
+        outputs = subject.model.run(subject.focus.pixels[None]) if pointed_at else subject.outputs
+        embedding = outputs[EMBEDDING].mean(axis=0)
+    packed = subject.model.info.landmarks
+    spread = Landmarks.unpack(packed).spread if packed else np.ones(1)
+    found = executor.map(partial(_best, subject.model, subject.head, embedding, spread), collection.items)
+    pages = list(progress(found, "searching", len(collection)))
+    left_out = [short_name(item) for item, best in zip(collection.items, pages, strict=True) if best is None]
+    if len(left_out) == len(pages):
+        raise InapplicableError(
+            f"every page of {collection.name} is blank or unreadable. Run `paleotype audit`"
+        )
+    remark = f" Left out as blank or unreadable: {listed(left_out, 3)}." if left_out else ""
+    return Search([best for best in pages if best], remark)
+
+
+def typical_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
+    classes = subject.classes(MOST_CLASSES)
+    rows = [
+        Row(_tiles(subject.model, found.pages, number, count), subject.head.classes[number])
+        for number in classes
+    ]
+    caption = (
+        f"The {subject.nouns} that most activate each class, among {counted(len(found.pages), 'image')},"
+        " with few from any one book. Below each are its label and its file."
+        f"{subject.some_classes(classes)}{found.remark}"
+    )
+    return [Plate("typical", f"The most typical {subject.nouns}", caption, rows)]
+
+
+def similar_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
+    page = subject.page
+    own = (file_digest(page.path), page.number)
+    others = [best for best in found.pages if (best.item.digest, best.item.page) != own]
+    if not others:
+        raise InapplicableError("the collection holds no other page. Give a larger one")
+    shown = _picture(page.scan, page.inputs, 0) if subject.classical else subject.focus.pixels
+    what = subject.focus.name if (subject.at or subject.patch) else "this page"
+    rows = [Row([Tile(shown)], what), Row(_tiles(subject.model, others, -1, 2 * count), "the nearest first")]
+    caption = (
+        f"The {subject.nouns} nearest to {what} in the model's features, with few from any one book."
+        f" Below each are its label and its file.{found.remark}"
+    )
+    return [Plate("similar", f"The most similar {subject.nouns}", caption, rows)]
+
+
+def short_name(item: Item) -> str:
+    """A table may hold whole paths, and an explanation may be sent to others."""
+    return "/".join(page_name(item).split("/")[-2:])
+
+
+def _best(model: Model, head: Head, embedding: NDArray | None, spread: NDArray, item: Item) -> Best | None:
+    try:
+        inputs = cut_inputs(read_scan(item.path, item.page, model.long_side), model.info.view).pixels
+    except UnreadableImageError:
+        return None
+    if not len(inputs):
+        return None
+    # A second input of a whole page is only its mirror image.
+    outputs = run_all(model, inputs[:1] if model.info.view.name == "page" else inputs)
+    offsets = (outputs[EMBEDDING] - (0 if embedding is None else embedding)) / spread
+    values = np.column_stack([log_odds(outputs[head.name], head), -np.linalg.norm(offsets, axis=1)])
+    return Best(item, values.argmax(axis=0), values.max(axis=0))
+
+
+def _tiles(model: Model, pages: Sequence[Best], column: int, count: int) -> list[Tile]:
+    # One book would otherwise fill a row, so each further page of it has to beat more of the other books.
+    shown: Counter[str] = Counter()
+    ranked = []
+    for rank, best in enumerate(sorted(pages, key=lambda best: -best.values[column])):
+        ranked.append((rank + count * shown[best.item.group], rank, best))
+        shown[best.item.group] += 1
+    tiles = []
+    for _, _, best in sorted(sorted(ranked, key=lambda entry: entry[:2])[:count], key=lambda entry: entry[1]):
+        scan = read_scan(best.item.path, best.item.page, model.long_side)
+        pixels = _picture(scan, cut_inputs(scan, model.info.view), best.indices[column])
+        name = short_name(best.item)
+        tiles.append(Tile(pixels, f"{best.item.label}\n{name.removeprefix(f'{best.item.label}/')}"))
+    return tiles
+
+
+def _picture(scan: Scan, inputs: Inputs, index: int) -> Grey:
+    """The input itself; for a histogram, a detail from the middle of what it describes."""
+    if inputs.pixels.ndim == 3:
+        return inputs.pixels[index]
+    start, end = (inputs.boxes[index].reshape(2, 2) / scan.reduction).clip(0, scan.pixels.shape[::-1])
+    side = max(1, int(min(*(end - start), max((end - start).max() / 4, MEDIUM))))
+    left, top = ((start + end - side) / 2).clip(0).astype(int)
+    return resized(scan.pixels[top : top + side, left : left + side], MEDIUM)

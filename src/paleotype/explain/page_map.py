@@ -1,0 +1,129 @@
+"""The script at each place on a page."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paleotype.explain.scoring import run_all
+from paleotype.explain.writing import Passage, find_passages, parts_of
+from paleotype.imaging.scan import Scan
+from paleotype.imaging.views import Inputs
+from paleotype.inference.evidence import PLAIN_MARGIN
+from paleotype.inference.landmarks import Landmarks
+from paleotype.inference.model_file import EMBEDDING, Head
+from paleotype.inference.predictor import Model
+
+NO_TEXT, DOUBTFUL, UNFAMILIAR = -1, -2, -3
+# In widths of an input: how far it has a say in the script, and in what is familiar. The limit of the
+# familiar was set on the mean of several inputs, so that takes more neighbours.
+REACH, FAMILIARITY_REACH = 0.3, 0.6
+SMALLEST_REGION = 0.4  # of an input's area: within other text, the map cannot resolve less
+
+
+@dataclass(frozen=True)
+class PageMap:
+    cells: NDArray  # a grid over the page: the number of a class, or one of the three above
+    nearest: NDArray  # the best class of each cell, even of those that are given none
+    inputs: Inputs  # all that were read for it
+
+    def shares(self) -> dict[int, float]:
+        """Of the text: the classes, largest first, and then the rest."""
+        values, counts = np.unique(self.cells[self.cells != NO_TEXT], return_counts=True)
+        order = np.lexsort((-counts, values < 0))
+        return {int(values[index]): float(counts[index] / counts.sum()) for index in order}
+
+
+@dataclass(frozen=True)
+class _Reading:
+    passage: Passage
+    inputs: Inputs
+    scores: NDArray  # (rows, columns, classes)
+    strangeness: NDArray  # (rows, columns): above 1 where unlike the training pages
+    input_area: float  # in cells
+
+    @property
+    def mean_strangeness(self) -> float:
+        return float(self.strangeness[self.passage.cells].mean())
+
+
+def map_page(model: Model, scan: Scan, head: Head) -> PageMap | None:
+    """None if no text is found."""
+    readings = [
+        min(
+            (_read(model, scan, head, passage, cut) for cut in passage.cuts),
+            key=lambda each: each.mean_strangeness,
+        )
+        for passage in find_passages(scan, model.info.view)
+    ]
+    # What has no lines and is unfamiliar is most often a picture, a stamp or the leaf's edge.
+    readings = [each for each in readings if each.passage.lined or each.mean_strangeness <= 1]
+    if not readings:
+        return None
+    first = readings[0]
+    main = int(np.bincount(first.scores[first.passage.cells].argmax(axis=1)).argmax())
+    cells = nearest = np.full(first.passage.cells.shape, NO_TEXT)
+    for reading in reversed(readings):
+        cells = np.where(reading.passage.cells, _decide(reading, main), cells)
+        nearest = np.where(reading.passage.cells, reading.scores.argmax(axis=2), nearest)
+    inputs = [reading.inputs for reading in readings]
+    return PageMap(
+        cells,
+        nearest,
+        Inputs(np.concatenate([each.pixels for each in inputs]), np.vstack([each.boxes for each in inputs])),
+    )
+
+
+def _decide(reading: _Reading, main: int) -> NDArray:
+    text = reading.passage.cells
+    best = np.where(reading.strangeness > 1, UNFAMILIAR, reading.scores.argmax(axis=2))
+    cells = np.full(text.shape, main)
+    for value in set(np.unique(best[text]).tolist()) - {main}:
+        for region in parts_of(text & (best == value)):
+            if region.sum() < min(SMALLEST_REGION * reading.input_area, text.sum() / 4):
+                cells[region] = UNFAMILIAR if (best[text] == UNFAMILIAR).mean() > 0.5 else main
+            elif value == UNFAMILIAR:
+                cells[region] = value
+            else:
+                # Neighbouring scripts take turns by chance, so another must be plain somewhere to count.
+                lead = reading.scores[region, value] - reading.scores[region, main]
+                cells[region] = value if lead.max() >= PLAIN_MARGIN else DOUBTFUL
+    return cells
+
+
+def _read(model: Model, scan: Scan, head: Head, passage: Passage, inputs: Inputs) -> _Reading:
+    outputs = run_all(model, inputs.pixels)
+    cell = np.divide(scan.pixels.shape, passage.cells.shape)[::-1] * scan.reduction
+    corners, ends = np.hsplit(inputs.boxes / np.tile(cell, 2), 2)
+    centres, sides = (corners + ends) / 2, ends - corners
+    across, down = (
+        _say((np.arange(length) + 0.5 - centres[:, [axis]]) / (REACH * sides[:, [axis]]))
+        for axis, length in enumerate(passage.cells.shape[::-1])
+    )
+
+    def spread(values: NDArray) -> NDArray:
+        """From a value for each input to one for each cell."""
+        return (down.T * values) @ across / total
+
+    total = down.T @ across
+    neighbours = _say((centres[:, None] - centres) / (FAMILIARITY_REACH * sides)).prod(axis=2)
+    around = neighbours @ outputs[EMBEDDING] / neighbours.sum(axis=1, keepdims=True)
+    return _Reading(
+        passage,
+        inputs,
+        scores=np.stack([spread(scores) for scores in outputs[head.name].T], axis=2),
+        strangeness=spread(_strangeness(model, around.astype(np.float32))),
+        input_area=float(sides[0].prod()),
+    )
+
+
+def _say(distances: NDArray) -> NDArray:
+    return np.exp(-np.minimum(distances**2 / 2, 100))  # never quite nothing, so that every cell has a score
+
+
+def _strangeness(model: Model, embeddings: NDArray) -> NDArray:
+    farthest = model.info.calibration.farthest
+    if not (farthest and model.info.landmarks):
+        return np.zeros(len(embeddings))
+    landmarks = Landmarks.unpack(model.info.landmarks)
+    return np.array([landmarks.distance(embedding) for embedding in embeddings]) / farthest

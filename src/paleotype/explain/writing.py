@@ -1,0 +1,186 @@
+"""Where the writing lies on a page, and inputs that cover all of it.
+
+An answer needs only the best patches of the main text. A map needs the rest as well, and a heading or a
+gloss has a size of its own, so each is cut out and read as if it were a small page.
+"""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from paleotype.config.schema import ViewConfig
+from paleotype.imaging.patches import patch_step, patches_at
+from paleotype.imaging.scan import Grey, Scan
+from paleotype.imaging.text import PAPER_GRAIN, Text, find_text, shrunk
+from paleotype.imaging.views import SHARP_ENOUGH, Inputs, cut_inputs
+
+Mask = NDArray[np.bool_]
+
+LOCAL_VIEWS = ("patches", "crops")  # the others give one answer for the whole page
+CELLS = 320  # of a map, along the page's longer side
+MOST_INPUTS = 180  # for the main text, which bounds the time that a map takes
+MOST_APART, MOST_INPUTS_APART = 5, 4
+SMALL_BLOCK = 0.15  # of the largest
+INWARD_MOVES = 4
+LINE_PIXELS = 16  # enough to tell strokes from paper
+# Strokes are counted against those of the main text.
+FEWEST_STROKES, FEWEST_STROKES_APART = 0.35, 0.5
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Writing of one size."""
+
+    cells: Mask  # of the whole page
+    cuts: list[Inputs]  # one for each size that it may have
+    lined: bool = True  # found by its lines; strokes alone may be a picture or a stamp
+
+
+def find_passages(scan: Scan, view: ViewConfig) -> list[Passage]:
+    """The main text first; nothing for a blank page."""
+    page, text = scan.pixels, find_text(scan.pixels)
+    if text is None:
+        return []
+    if view.name == "patches" and scan.finer and patch_step(text, view) < SHARP_ENOUGH:
+        return find_passages(replace(scan.finer(), finer=None), view)
+    cell = max(page.shape) / CELLS
+    grid = [max(1, round(length / cell)) for length in page.shape[::-1]]
+    line = text.pitch / cell
+    lined = cv2.resize(text.density, grid, interpolation=cv2.INTER_LINEAR) > 0.5
+    strokes = cv2.resize(_strokes(page, text.pitch), grid, interpolation=cv2.INTER_AREA)
+    if not lined.any():
+        return []
+    strokes = strokes / (np.median(strokes[lined]) + 1e-6)
+    inked = _closed(strokes > FEWEST_STROKES, line)
+    # The first and last lines have a neighbour on one side only, and so are weak in the density.
+    blocks = parts_of(_without_necks(_closed(_grown(lined, line) & inked, line), line))
+    if not blocks:
+        return []
+    if view.name not in LOCAL_VIEWS:
+        return [Passage(np.any(blocks, axis=0), [cut_inputs(scan, view)])]
+
+    # Patches of a small block would be half bare paper, so it is cut out like a gloss.
+    small = [block for block in blocks if block.sum() < SMALL_BLOCK * blocks[0].sum()]
+    islands = [_grown(block, line / 2) for block in small if _holds_words(block, line)]
+    main = np.any([*blocks[: len(blocks) - len(small)], *islands[MOST_APART:]], axis=0)
+    rest = (strokes > FEWEST_STROKES_APART) & ~_grown(np.any([main, *islands], axis=0), line)
+    blots = [_grown(blot, line / 2) for blot in parts_of(_closed(rest, line)) if _holds_words(blot, line)]
+    passages = [
+        Passage(main, [_cover(page, text, main, view, MOST_INPUTS)]),
+        *(Passage(island, _ways_to_cut(page, text, island, view)) for island in islands[:MOST_APART]),
+        *(Passage(blot, _ways_to_cut(page, text, blot, view), lined=False) for blot in blots[:MOST_APART]),
+    ]
+    return [
+        replace(passage, cuts=cuts)
+        for passage in passages
+        if (
+            cuts := [
+                Inputs(cut.pixels, cut.boxes * scan.reduction) for cut in passage.cuts if len(cut.pixels)
+            ]
+        )
+    ]
+
+
+def _strokes(page: Grey, pitch: float) -> NDArray:
+    """High where edges run both ways, as in letters but not in rules or the edges of a leaf."""
+    shrink = max(1, min(int(pitch / LINE_PIXELS), min(page.shape) // 8))
+    small = shrunk(page, shrink)
+    window = (round(pitch / shrink) | 1, round(0.5 * pitch / shrink) | 1)
+    edges = (np.abs(cv2.Sobel(small, cv2.CV_32F, x, 1 - x, scale=1 / 8)) for x in (0, 1))
+    down, across = (cv2.blur(np.sqrt(np.maximum(edge - PAPER_GRAIN, 0)), window) for edge in edges)
+    return np.minimum(down, across)
+
+
+def _square(side: float) -> NDArray:
+    return np.ones((round(side) | 1,) * 2, np.uint8)
+
+
+def _grown(cells: Mask, reach: float) -> Mask:
+    return cv2.dilate(cells.astype(np.uint8), _square(reach)) > 0
+
+
+def _closed(cells: Mask, gap: float) -> Mask:
+    return cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_CLOSE, _square(gap)) > 0
+
+
+def _without_necks(cells: Mask, line: float) -> Mask:
+    """One long descender should not join a gloss to the text above it."""
+    word = np.ones((1, round(1.5 * line) | 1), np.uint8)
+    return cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_OPEN, word) > 0
+
+
+def parts_of(cells: Mask) -> list[Mask]:
+    """The connected parts, largest first."""
+    _, numbers, facts, _ = cv2.connectedComponentsWithStats(cells.astype(np.uint8))
+    return [numbers == 1 + number for number in np.argsort(-facts[1:, cv2.CC_STAT_AREA], kind="stable")]
+
+
+def _holds_words(cells: Mask, line: float) -> bool:
+    return bool(cells.sum() >= 2 * line**2 and cells.any(axis=0).sum() >= 2.5 * line)
+
+
+def _ways_to_cut(page: Grey, text: Text, cells: Mask, view: ViewConfig) -> list[Inputs]:
+    """Where it lies on the page; and cut out, at the size of the main text and at its own."""
+    x, y, width, height = cv2.boundingRect(cells.astype(np.uint8))
+    cell = np.divide(page.shape[::-1], cells.shape[::-1])
+    left, top, right, bottom = np.multiply([[x, y], [x + width, y + height]], cell).round().astype(int).flat
+    part = np.ascontiguousarray(page[top:bottom, left:right])
+    own = find_text(part) if part.size else None
+    sizes = (text, own) if own and view.name == "patches" else ()
+    cuts = [
+        _cover(part, size, cells[y : y + height, x : x + width], view, MOST_INPUTS_APART) for size in sizes
+    ]
+    in_place = _cover(page, text, cells, view, MOST_INPUTS_APART)
+    return [*(Inputs(cut.pixels, cut.boxes + np.tile([left, top], 2)) for cut in cuts), in_place]
+
+
+def _cover(page: Grey, text: Text, cells: Mask, view: ViewConfig, most: int) -> Inputs:
+    if view.name == "patches":
+        centres = _centres(cells, page.shape, view.size * patch_step(text, view), most)
+        return Inputs(*patches_at(page, text, view, centres, view.size))
+    span = round(view.size / view.scale)
+    corners = np.maximum(_centres(cells, page.shape, span, most) - span / 2, 0).astype(int)
+    crops = [cut_inputs(Scan(page[y : y + span, x : x + span]), replace(view, inputs=1)) for x, y in corners]
+    return Inputs(
+        np.concatenate([crop.pixels for crop in crops]),
+        np.concatenate(
+            [crop.boxes + np.tile(corner, 2) for crop, corner in zip(crops, corners, strict=True)]
+        ),
+    )
+
+
+def _centres(cells: Mask, shape: tuple[int, ...], span: float, most: int) -> NDArray:
+    """Of overlapping squares: one in the middle of the writing in each tile of a grid."""
+    size = np.array(shape[::-1])
+    cell = size / cells.shape[::-1]
+    places = (np.argwhere(cells)[:, ::-1] + 0.5) * cell
+    tile = span / 2
+    while True:
+        columns, rows = ((places - places.min(axis=0)) // tile).astype(int).T
+        _, tiles, counts = np.unique(
+            rows * (columns.max() + 1) + columns, return_inverse=True, return_counts=True
+        )
+        full = counts >= 0.3 * counts.max()
+        if full.sum() <= most:
+            break
+        tile *= 1.1
+    centres = np.stack([np.bincount(tiles, along) / counts for along in places.T], axis=1)[full]
+    centres = _inwards(centres / cell, cells, span / cell) * cell
+    reach = np.minimum(span, size) / 2
+    return np.clip(centres, reach, size - reach)
+
+
+def _inwards(centres: NDArray, cells: Mask, span: NDArray) -> NDArray:
+    """To the middle of the writing around each, in cells: a model has seen few patches that are half bare."""
+    rows, columns = np.indices(cells.shape) + 0.5
+    window = [int(length) | 1 for length in span]
+    writing, *moments = (
+        cv2.blur(cells * weights, window, borderType=cv2.BORDER_CONSTANT) for weights in (1.0, columns, rows)
+    )
+    middles = np.stack(moments, axis=2) / np.maximum(writing, 1e-6)[..., None]
+    for _ in range(INWARD_MOVES):
+        at = tuple(centres.astype(int).T[::-1])
+        centres = np.where(writing[at][:, None] > 1e-6, middles[at], centres)
+    return centres
