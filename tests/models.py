@@ -20,11 +20,12 @@ def tiny_model(path, classes=("italic", "roman", "sans"), seed=0):
     """An untrained network in a real model file. Its answers depend on the pixels, and are all `ok`."""
     import torch
 
+    from paleotype.evaluation.targets import heads_for
     from paleotype.inference.model_file import Calibration
     from paleotype.inference.predictor import Model
     from paleotype.networks.network import Network
-    from paleotype.training.export import described, export
-    from paleotype.training.samples import heads_for
+    from paleotype.training.describing import described
+    from paleotype.training.export import export
 
     config = tiny_config()
     torch.manual_seed(seed)

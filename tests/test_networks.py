@@ -14,8 +14,9 @@ from paleotype.networks.network import Network
 from paleotype.networks.pooling import Covariance
 from paleotype.parallel import Executor
 from paleotype.training.export import export, rebuild
-from paleotype.training.fitting import Job, fit
-from paleotype.training.samples import centres, heads_for
+from paleotype.evaluation.targets import heads_for, with_targets
+from paleotype.training.fitting import fit
+from paleotype.training.job import Job, centres
 
 CONFIGS = sorted(path.stem for path in (project_template() / "configs" / "models").glob("*.yaml"))
 ONE_STEP = {"network.pretrained": False, "schedule": {"steps": 1, "batch_size": 4}}

@@ -22,16 +22,26 @@ BAR_WIDTH = 30
 def show_page(prediction: Prediction, classes: Sequence[str]) -> None:
     verdict = f"{prediction.label} ({prediction.status})" if prediction.label else prediction.status
     _print(f"{prediction.path}: {verdict}")
-    likeliest = Counter(prediction.probabilities).most_common(SHOWN)
-    width = max((len(name) for name, _ in likeliest), default=0)
-    for name, probability in likeliest:
-        _print(f"  {name:<{width}} {probability:6.1%} {_bar(probability)}".rstrip())
+    _show_likeliest(prediction.probabilities, SHOWN)
     if prediction.second_label:
         _print(f"{prediction.second_share:.0%} of the text is in {prediction.second_label}.")
+    for name, answer in prediction.heads.items():
+        if answer.kind == "multi":
+            _print(f"{name}: {'  '.join(answer.labels) or 'none'}")
+            _show_likeliest(answer.probabilities, len(answer.labels))
+        else:
+            _print(f"{name}: {answer.label} ({answer.confidence:.1%})")
     if prediction.message:
         _print(f"Note: {prediction.message}")
     if prediction.label:
         _print(f"The model knows {listed(classes, most=20)}.", err=True)
+
+
+def _show_likeliest(probabilities: dict[str, float], count: int) -> None:
+    likeliest = Counter(probabilities).most_common(count)
+    width = max((len(name) for name, _ in likeliest), default=0)
+    for name, probability in likeliest:
+        _print(f"  {name:<{width}} {probability:6.1%} {_bar(probability)}".rstrip())
 
 
 def show_summary(summary: "Summary", model: "Model") -> None:
@@ -85,7 +95,7 @@ def _by_status(statuses: Counter[str]) -> str:
 
 
 def _knows(model: "Model") -> str:
-    return f"The model ({model.identity}) knows only: {', '.join(model.classes)}."
+    return f"The model ({model.identity}) knows only: {listed(model.classes, most=20)}."
 
 
 def _bar(probability: float) -> str:

@@ -3,12 +3,12 @@ from typing import Literal
 
 import click
 
-from paleotype.cli import _options
+from paleotype.cli import _options, _training
 from paleotype.errors import PaleotypeError
 
 
 @click.command()
-@_options.collection
+@_training.collections
 @click.option(
     "--model",
     "models",
@@ -38,7 +38,7 @@ from paleotype.errors import PaleotypeError
 @_options.validation
 @_options.workers
 def command(
-    source: Path,
+    source: Path | dict[str, Path],
     models: tuple[str, ...],
     folds: int | None,
     output: Path,

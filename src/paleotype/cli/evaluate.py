@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from paleotype.cli import _options
+from paleotype.cli import _options, _training
 
 
 @click.command("evaluate")
-@_options.collection
+@_training.collections
 @_options.model_file
 @click.option(
     "--split",
@@ -19,7 +19,7 @@ from paleotype.cli import _options
 @_options.workers
 @_options.scheduler
 def command(
-    source: Path,
+    source: Path | dict[str, Path],
     model: str | None,
     split: str | None,
     as_json: bool,
@@ -27,15 +27,15 @@ def command(
     scheduler: str | None,
 ) -> None:
     """Score a model on a labelled collection."""
-    from paleotype.collection.reading import read_collection
     from paleotype.evaluation.intervals import score_intervals
     from paleotype.parallel import Executor
     from paleotype.reports.scores import print_scores
+    from paleotype.workflows.collections import read_sources
     from paleotype.workflows.evaluating import evaluate
     from paleotype.workflows.locating import open_model
 
     opened = open_model(model, threads=1)
-    collection = read_collection(source)
+    collection = read_sources(source)
     split = split or ("test" if collection.part("test") else "all")
     chosen = collection.having(item for item in collection.items if split in ("all", item.split))
     evaluation = evaluate(opened, chosen, Executor(workers, scheduler))
@@ -43,6 +43,7 @@ def command(
     if as_json:
         facts = {
             "intervals": {name: [interval.low, interval.high] for name, interval in intervals.items()},
+            "heads": evaluation.heads,
             "split": split,
             "model": opened.identity,
             "pages_per_second": evaluation.pages_per_second,
@@ -51,4 +52,4 @@ def command(
         click.echo(json.dumps(asdict(evaluation.scores) | facts, indent=2))
     else:
         title = collection.name if split == "all" else f"{collection.name}, {split} pages"
-        print_scores(title, evaluation.scores, intervals, evaluation.notes)
+        print_scores(title, evaluation.scores, intervals, evaluation.heads, evaluation.notes)

@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
-from paleotype.cli import _options
+from paleotype.cli import _options, _training
 from paleotype.files import project_template
 
 
 @click.command()
-@_options.collection
-@_options.model_config
+@_training.collections
+@_training.model_config
 @click.option(
     "--trials",
     type=click.IntRange(2),
@@ -20,8 +20,7 @@ from paleotype.files import project_template
     "--space",
     "space_file",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    default=project_template() / "configs" / "sweeps" / "strength.yaml",
-    help="A YAML file of the keys to search.  [default: augmentation.strength from 0 to 1]",
+    help="A YAML file of the keys to search.  [default: augmentation.strength, or a classifier's own keys]",
 )
 @_options.profile
 @_options.settings
@@ -43,10 +42,10 @@ from paleotype.files import project_template
 )
 @_options.workers
 def command(
-    source: Path,
-    model: str,
+    source: Path | dict[str, Path],
+    model: str | None,
     trials: int,
-    space_file: Path,
+    space_file: Path | None,
     profile: str,
     settings: tuple[str, ...],
     seed: int,
@@ -64,13 +63,20 @@ def command(
     from paleotype.config.schema import ModelConfig, SplitConfig
     from paleotype.config.space import Settings, read_space
 
+    if model is None:
+        from paleotype.collection.kinds import kind_of
+        from paleotype.workflows.collections import read_sources
+
+        model = _training.default_model(kind_of(read_sources(source)))
     given = {"seed": seed, **parse_settings(settings)}
 
     def configure(changes: Settings) -> ModelConfig:
         return load_model_config(model, profile, {**given, **changes})
 
-    seed = configure({}).seed
-    space = read_space(space_file, configure)
+    default = configure({})
+    own_space = f"lpq-{default.classifier.name}.yaml" if default.classifier else "strength.yaml"
+    space = read_space(space_file or project_template() / "configs" / "sweeps" / own_space, configure)
+    _training.require_effect([*given, *space], default)
 
     from paleotype.collection.splitting import split_collection
     from paleotype.parallel import Executor
@@ -80,7 +86,7 @@ def command(
 
     executor = Executor(workers)
     split = validate(SplitConfig, {"by": split_by}, "--split-by")
-    collection = split_collection(open_collection(source, executor), split, seed)
+    collection = split_collection(open_collection(source, executor), split, default.seed)
     swept = sweep(
         collection, configure, space, trials, storage=storage, grace=grace, output=output, executor=executor
     )

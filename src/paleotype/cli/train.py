@@ -4,13 +4,13 @@ from typing import Literal
 
 import click
 
-from paleotype.cli import _options
+from paleotype.cli import _options, _training
 from paleotype.errors import PaleotypeError
 
 
 @click.command()
-@_options.collection
-@_options.model_config
+@_training.collections
+@_training.model_config
 @click.option(
     "-o",
     "--output",
@@ -31,8 +31,8 @@ from paleotype.errors import PaleotypeError
 @_options.validation
 @_options.workers
 def command(
-    source: Path,
-    model: str,
+    source: Path | dict[str, Path],
+    model: str | None,
     output: Path,
     folds: int | None,
     profile: str,
@@ -42,15 +42,22 @@ def command(
     validation: float,
     workers: int | None,
 ) -> None:
-    """Train a model on a labelled collection, and record the run in MLflow."""
+    """Train a model on a labelled collection, and record the run in MLflow.
+
+    Several collections are merged, with the classes of each named PREFIX/CLASS. The prefix is the
+    folder's name unless given.
+    """
     from paleotype.config.loading import load_model_config, parse_settings
     from paleotype.config.schema import SplitConfig
 
-    config = load_model_config(model, profile, {"seed": seed, **parse_settings(settings)})
+    given = {"seed": seed, **parse_settings(settings)}
+    # A mistake in the settings is named before the collection is read, unless that decides the model.
+    config = load_model_config(model, profile, given) if model else None
     if folds and split_by == "page":
         raise PaleotypeError("--folds calibrates by book. Leave out --split-by, or use `paleotype compare`.")
     _check_output(output)
 
+    from paleotype.collection.kinds import kind_of
     from paleotype.collection.splitting import split_collection
     from paleotype.parallel import Executor
     from paleotype.workflows.collections import open_collection
@@ -58,8 +65,11 @@ def command(
     from paleotype.workflows.recording import score_line
 
     executor = Executor(workers)
+    collection = open_collection(source, executor)
+    config = config or load_model_config(_training.default_model(kind_of(collection)), profile, given)
+    _training.require_effect(given, config)
     split = SplitConfig(test=0, validation=0) if folds else SplitConfig(split_by, validation)
-    collection = split_collection(open_collection(source, executor), split, config.seed)
+    collection = split_collection(collection, split, config.seed)
     tracked = train_tracked(collection, config, output, folds or 0, executor)
     click.echo(f"Wrote {output} in {tracked.trained.seconds:.0f} s. {tracked.standing}")
     click.echo(score_line("out of fold" if folds else "validation", tracked.trained.validation))

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from paleotype.collection.items import Split
-from paleotype.collection.paths import FileFinder, folded
+from paleotype.collection.paths import FileFinder, folded, spelling
 from paleotype.collection.tables import Row, read_table
+from paleotype.collection.weights import parse_weights
 from paleotype.errors import PaleotypeError
 from paleotype.imaging.discovery import find_images
 from paleotype.wording import counted, listed
@@ -29,6 +30,7 @@ class Entry:
     split: Split | None = None
     page: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
+    weights: Mapping[str, float] = field(default_factory=dict)  # of a mixed page's classes
 
 
 def folder_entries(root: Path) -> tuple[list[Entry], list[str]]:
@@ -81,7 +83,9 @@ def _entry(table: Path, row: Row, path: Path) -> Entry:
         )
     label, book = " ".join(row.label.split()), " ".join(row.book.split())
     split = SPLIT_NAMES.get(folded(row.split))
-    return Entry(path, f"line {row.line}", label, book or None, split, row.page, row.others)
+    weights = parse_weights(label, f"{table.name} line {row.line}")
+    label, mixed = next(iter(weights)), weights if len(weights) > 1 else {}
+    return Entry(path, f"line {row.line}", label, book or None, split, row.page, row.others, mixed)
 
 
 def _missing_message(table: Path, missing: list[Row]) -> str:
@@ -101,8 +105,9 @@ def _check_spellings(entries: list[Entry], source: str) -> None:
     for column in ("label", "book"):
         spellings: dict[str, dict[str, str]] = defaultdict(dict)
         for entry in entries:
-            if value := getattr(entry, column):
-                spellings[folded(value)].setdefault(value, entry.where)
+            for value in (entry.label, *entry.weights) if column == "label" else filter(None, [entry.book]):
+                key = spelling(value) if column == "label" else folded(value)
+                spellings[key].setdefault(value, entry.where)
         for found in spellings.values():
             if len(found) > 1:
                 both = " and ".join(f"{value!r} ({where})" for value, where in found.items())

@@ -8,6 +8,8 @@ from typing import Literal
 from paleotype.files import value_digest
 
 Split = Literal["train", "val", "test"]
+LABEL = "label"  # the name of the main head
+PREFIX_END = "/"  # between a merged collection's prefix and its class
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,12 +17,22 @@ class Item:
     path: Path
     name: str  # the path as the user knows it: relative to the collection, with forward slashes
     digest: str  # of the file's content
-    label: str
+    label: str  # of a mixed page, the class with the greatest share
     page: int = 1
     book: str | None = None
     split: Split | None = None
     twins: str | None = None  # shared by the pages, and whole books, that near-duplicates tie together
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # the table's other columns
+    # By head, each class's weight. The label's are here only for a mixed page.
+    targets: Mapping[str, Mapping[str, float]] = field(default_factory=dict, compare=False)
+
+    @property
+    def is_mixed(self) -> bool:
+        return LABEL in self.targets
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        return self.targets.get(LABEL) or {self.label: 1.0}
 
     @property
     def key(self) -> str:
@@ -44,7 +56,7 @@ class Collection:
 
     @property
     def classes(self) -> list[str]:
-        return sorted({item.label for item in self.items})
+        return sorted({label for item in self.items for label in item.weights})
 
     @property
     def has_books(self) -> bool:
@@ -53,7 +65,9 @@ class Collection:
     @property
     def digest(self) -> str:
         """Changes with any image, label or book, and with nothing else."""
-        return value_digest(sorted((item.key, item.label, item.book or "") for item in self.items))
+        labels = (repr(sorted(item.weights.items())) if item.is_mixed else item.label for item in self.items)
+        pages = zip(self.items, labels, strict=True)
+        return value_digest(sorted((item.key, label, item.book or "") for item, label in pages))
 
     @property
     def split_digest(self) -> str:

@@ -11,6 +11,11 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
+def spelling(name: str) -> str:
+    """Folded, unless it is one character: `a` and `A` are two glyphs."""
+    return name if len(name) == 1 else folded(name)
+
+
 class FileFinder:
     def __init__(self, root: Path) -> None:
         self.root = root

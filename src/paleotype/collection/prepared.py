@@ -7,19 +7,21 @@ belong to which page. Shards never change, so any number of processes can read a
 import json
 import uuid
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from paleotype.collection.items import Collection, Item
+from paleotype.collection.kinds import kind_of
 from paleotype.config.schema import ViewConfig
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import cache_folder, value_digest, whole_file, write_whole
 from paleotype.imaging.decoding import read_scan
-from paleotype.imaging.scan import Grey
+from paleotype.imaging.texture import feature_count
 from paleotype.imaging.views import VIEWS, cut_inputs, training_side
 from paleotype.parallel import Executor
 from paleotype.progress import progress
@@ -32,9 +34,9 @@ Place = tuple[str, int, int]  # shard, first input, count
 @dataclass
 class Prepared:
     folder: Path
-    side: int
+    view: ViewConfig
     places: dict[str, Place]
-    _shards: dict[str, Grey] = field(default_factory=dict, repr=False)
+    _shards: dict[str, NDArray] = field(default_factory=dict, repr=False)
 
     def __getstate__(self) -> dict[str, object]:
         # Pickling a memory map would copy its content to every worker.
@@ -47,17 +49,22 @@ class Prepared:
     def count(self, item: Item) -> int:
         return self.places[item.key][2]
 
-    def inputs(self, item: Item) -> Grey:
+    def inputs(self, item: Item) -> NDArray:
         shard, first, count = self.places[item.key]
-        if not count:
-            return np.empty((0, self.side, self.side), np.uint8)
-        if shard not in self._shards:
-            mapped = np.memmap(self.folder / f"{shard}.pixels", np.uint8, "r")
-            self._shards[shard] = np.asarray(mapped).reshape(-1, self.side, self.side)
+        if not count or shard not in self._shards:
+            features = self.view.name == "texture"
+            shape = (feature_count(self.view),) if features else (training_side(self.view),) * 2
+            kind = np.float32 if features else np.uint8
+            if not count:
+                return np.empty((0, *shape), kind)
+            mapped = np.memmap(self.folder / f"{shard}.pixels", kind, "r")
+            self._shards[shard] = np.asarray(mapped).reshape(-1, *shape)
         return self._shards[shard][first : first + count]
 
 
 def prepare(collection: Collection, view: ViewConfig, executor: Executor = Executor()) -> Prepared:
+    if view.name == "texture" and view.region is None:
+        view = replace(view, region="patches" if kind_of(collection) == "pages" else "whole")
     settings = asdict(view) | {"inputs": None}  # how many are read to answer changes nothing here
     name = f"{view.name}-{VIEWS[view.name].version}-{value_digest(settings)[:12]}"
     folder = cache_folder() / "prepared" / name
@@ -72,10 +79,10 @@ def prepare(collection: Collection, view: ViewConfig, executor: Executor = Execu
     pages = zip(missing, progress(cut, f"preparing {view.name}", len(missing)), strict=True)
     for _ in range(0, len(missing), SHARD_PAGES):
         places |= _write_shard(folder, islice(pages, SHARD_PAGES))
-    return Prepared(folder, training_side(view), {item.key: places[item.key] for item in collection.items})
+    return Prepared(folder, view, {item.key: places[item.key] for item in collection.items})
 
 
-def _training_inputs(item: Item, view: ViewConfig) -> Grey:
+def _training_inputs(item: Item, view: ViewConfig) -> NDArray:
     try:
         scan = read_scan(item.path, item.page, VIEWS[view.name].long_side)
     except UnreadableImageError as error:
@@ -83,7 +90,7 @@ def _training_inputs(item: Item, view: ViewConfig) -> Grey:
     return cut_inputs(scan, view, training=True).pixels
 
 
-def _write_shard(folder: Path, pages: Iterator[tuple[Item, Grey]]) -> dict[str, Place]:
+def _write_shard(folder: Path, pages: Iterator[tuple[Item, NDArray]]) -> dict[str, Place]:
     shard = uuid.uuid4().hex
     index, written = {}, 0
     with whole_file(folder / f"{shard}.pixels") as path, path.open("wb") as file:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from paleotype.collection.entries import Entry, folder_entries, table_entries
-from paleotype.collection.items import Collection, Item
+from paleotype.collection.items import LABEL, Collection, Item
 from paleotype.collection.tables import TABLE_SUFFIXES, holds_labels
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import file_digest
@@ -87,9 +87,19 @@ def _items(entries: list[Entry], root: Path, source: str) -> tuple[Item, ...]:
         # The pages of one PDF or TIFF come from one book, unless the user says otherwise.
         book = entry.book or (name if count > 1 else None)
         for page in _pages(entry, count, source):
-            item = Item(entry.path, name, digest, entry.label, page, book, entry.split, columns=entry.columns)
+            item = Item(
+                entry.path,
+                name,
+                digest,
+                entry.label,
+                page,
+                book,
+                entry.split,
+                columns=entry.columns,
+                targets={LABEL: entry.weights} if entry.weights else {},
+            )
             earlier, earlier_entry = items.setdefault((name, page), (item, entry))
-            for column in ("label", "book", "split"):
+            for column in ("label", "weights", "book", "split"):
                 if (first := getattr(earlier, column)) != (second := getattr(item, column)):
                     raise PaleotypeError(
                         f"{source} gives {name} the {column} {first or ''!r} on {earlier_entry.where} and "

@@ -15,7 +15,10 @@ def split_notes(given: Collection, result: Collection, config: SplitConfig) -> I
     else:
         yield from leak_notes(result)
         if unplaced:
-            yield f"Pages with no split went with their book, or else to training: {unplaced:,}."
+            yield (
+                f"Pages with no split went with their book, or else to training: {unplaced:,}. "
+                "A class with no split at all was split in the usual shares."
+            )
     if untrained := set(result.classes) - set(result.part("train").classes):
         yield f"No training pages, so never answered: {listed(sorted(untrained))}."
     if config.test or result.part("test").items:

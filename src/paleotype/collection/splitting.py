@@ -28,7 +28,13 @@ def split_collection(collection: Collection, config: SplitConfig, seed: int) -> 
         raise PaleotypeError(f"The split of {collection.name} has no `train` pages. Mark some, or remove it.")
     shares: dict[Split, float] = {"test": config.test, "val": config.validation}
     wanted = {split: share for split, share in shares.items() if split not in given}
-    result = collection.having(_cut_from_training(items, unit, wanted, seed))
+    # Such as those of a merged collection that had no split, beside one that had.
+    apart = _classes_without_split(collection.items) if wanted != shares else set()
+    cut = {
+        alone: iter(_cut_from_training([i for i in items if (i.label in apart) == alone], unit, own, seed))
+        for alone, own in ((False, wanted), (True, shares))
+    }
+    result = collection.having(next(cut[item.label in apart]) for item in items)
     return _with_notes(result, split_notes(collection, result, config))
 
 
@@ -63,6 +69,13 @@ def _unit(config: SplitConfig) -> Unit:
 
 def _with_notes(collection: Collection, notes: Iterable[str]) -> Collection:
     return replace(collection, notes=tuple(dict.fromkeys([*collection.notes, *notes])))
+
+
+def _classes_without_split(items: Sequence[Item]) -> set[str]:
+    """None at all if one of them shares a book with a class that has a split."""
+    apart = {item.label for item in items} - {item.label for item in items if item.split}
+    others = {item.group for item in items if item.label not in apart}
+    return set() if any(item.group in others for item in items if item.label in apart) else apart
 
 
 def _fill_gaps(items: Sequence[Item]) -> list[Item]:

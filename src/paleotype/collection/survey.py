@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -9,6 +10,7 @@ import cv2
 import numpy as np
 
 from paleotype.collection.items import Collection, Item
+from paleotype.collection.kinds import kind_of
 from paleotype.collection.twins.features import (
     NO_FEATURES,
     Features,
@@ -26,7 +28,7 @@ from paleotype.parallel import Executor
 from paleotype.progress import progress
 
 VERSION = 1  # goes up with any change to what is found here or in `twins`
-THUMBNAIL = 64
+THUMBNAIL, GLYPH_THUMBNAIL = 64, 32
 INK_CONTRAST = 6  # grey levels below the paper around it
 LEAST_INK = 0.001  # of the page, margins aside
 
@@ -45,20 +47,25 @@ class Survey:
 
     looks: dict[str, Look]
     unreadable: dict[str, str]  # the cause
+    glyphs: bool = False  # then none has local features, whatever its size
 
 
 def survey_collection(collection: Collection, executor: Executor) -> Survey:
     """Pages that were looked at before, under any name, are not decoded again."""
     items = {item.key: item for item in collection.items}
-    survey = Survey({key: look for key in items if (look := _recall(key))}, {})
+    glyphs = kind_of(collection) == "glyphs"  # which are decoded sooner than recalled
+    survey = Survey({} if glyphs else {key: look for key in items if (look := _recall(key))}, {}, glyphs)
     new = [item for key, item in items.items() if key not in survey.looks]
-    results = executor.map(_look_at, new, on_crash=lambda item: "the file crashes the decoder")
+    results = executor.map(
+        partial(_look_at, glyph=glyphs), new, on_crash=lambda item: "the file crashes the decoder"
+    )
     for item, result in zip(new, progress(results, "Checking images", len(new)), strict=True):
         if isinstance(result, str):
             survey.unreadable[item.key] = result
         else:
             survey.looks[item.key] = result
-            _remember(item.key, result)
+            if not glyphs:
+                _remember(item.key, result)
     return survey
 
 
@@ -71,12 +78,15 @@ def read_for_comparison(item: Item, facts: ImageFacts) -> Grey:
     return read_scan(item.path, item.page, long_side).pixels
 
 
-def _look_at(item: Item) -> Look | str:
+def _look_at(item: Item, glyph: bool = False) -> Look | str:
     try:
         facts = image_facts(item.path, item.page)
         pixels = read_for_comparison(item, facts)
     except UnreadableImageError as error:
         return str(error)
+    if glyph:
+        small = np.asarray(cv2.resize(pixels, (GLYPH_THUMBNAIL,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
+        return Look(facts, bool(np.ptp(small) <= INK_CONTRAST), small, NO_FEATURES)
     page = at_working_size(pixels)
     enlarging = max(pixels.shape) < THUMBNAIL
     thumbnail = cv2.resize(
@@ -98,9 +108,9 @@ def _cache_path(key: str) -> Path:
 
 
 def _remember(key: str, look: Look) -> None:
-    with whole_file(_cache_path(key)) as partial:
+    with whole_file(_cache_path(key)) as unfinished:
         facts = json.dumps([asdict(look.facts), look.blank])
-        np.savez(partial, facts=facts, thumbnail=look.thumbnail, **vars(look.features))
+        np.savez(unfinished, facts=facts, thumbnail=look.thumbnail, **vars(look.features))
 
 
 def _recall(key: str) -> Look | None:

@@ -1,12 +1,13 @@
 """Label tables as people save them: the header is found by its names, wherever it stands."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from paleotype.collection.sheets import Line, readings
+from paleotype.collection.weights import joined_labels
 from paleotype.errors import PaleotypeError
 from paleotype.wording import listed
 
@@ -20,6 +21,9 @@ COLUMNS = {
     "split": ("split",),
     "page": ("page",),
 }
+NUMBERED_LABEL = re.compile(rf"(?:{'|'.join(COLUMNS['label'])})(\d+)")  # as CLaMM's SCRIPT_TYPE1
+
+IsHeader = Callable[[list[str]], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +38,33 @@ class Row:
 
 
 def read_table(table: Path) -> list[Row]:
-    found = _headers(table)
+    (header_line, header), lines = read_named(
+        table, _is_header, "a path and a label column. Start it with `path,label,book`"
+    )
+    places = _places(header, f"{table.name} line {header_line}")
+    numbered = {} if "label" in places else _numbered_labels(header)
+    taken = {*places.values(), *numbered.values()}
+    others = {name: place for place, name in enumerate(header) if name and place not in taken}
+    rows = []
+    for number, cells in lines:
+        known = {column: cells[places[column]] if column in places else "" for column in COLUMNS}
+        rows.append(Row(number, **known, others={name: cells[place] for name, place in others.items()}))
+    if not numbered:
+        return rows
+    labels = joined_labels(
+        list(numbered), [[cells[place] for place in numbered.values()] for _, cells in lines]
+    )
+    return [replace(row, label=label) for row, label in zip(rows, labels, strict=True)]
+
+
+def read_named(table: Path, is_header: IsHeader, wanted: str) -> tuple[Line, list[Line]]:
+    """The header, and the rows below it, each as long as it. `wanted` ends "has no header naming"."""
+    found = _headers(table, is_header)
     if not found:
-        raise PaleotypeError(
-            f"{table.name} has no header naming a path and a label column. Start it with `path,label,book`."
-        )
+        raise PaleotypeError(f"{table.name} has no header naming {wanted}.")
     if len(found) > 1:
         raise PaleotypeError(f"{table.name} has labels on {len(found)} sheets. Put them on one.")
     (header_line, header), lines = found[0]
-    places = _places(header, f"{table.name} line {header_line}")
-    others = {name: place for place, name in enumerate(header) if name and place not in places.values()}
     rows = []
     for number, cells in lines:
         if any(cells[len(header) :]):
@@ -51,27 +72,28 @@ def read_table(table: Path) -> list[Row]:
                 f"{table.name} line {number} has more cells than the header on line {header_line}. "
                 "Put quotation marks around a value that holds the separator."
             )
-        cells += [""] * (len(header) - len(cells))
-        if cells[: len(header)] != header:  # tables joined end to end repeat it
-            known = {column: cells[places[column]] if column in places else "" for column in COLUMNS}
-            rows.append(Row(number, **known, others={name: cells[place] for name, place in others.items()}))
-    return rows
+        cells = (cells + [""] * len(header))[: len(header)]
+        if cells != header:  # tables joined end to end repeat it
+            rows.append((number, cells))
+    return (header_line, header), rows
 
 
 def holds_labels(table: Path) -> bool:
     """False for other files that lie among scans, such as the output of `classify`."""
     try:
-        return any(not {"status", "confidence"} <= set(header) for (_, header), _ in _headers(table))
+        return any(
+            not {"status", "confidence"} <= set(header) for (_, header), _ in _headers(table, _is_header)
+        )
     except PaleotypeError:
         return False
 
 
-def _headers(table: Path) -> list[tuple[Line, Iterator[Line]]]:
+def _headers(table: Path, is_header: IsHeader) -> list[tuple[Line, Iterator[Line]]]:
     """Each reading of the file that has a header: that line, and the lines after it."""
     found, failure = [], None
     for lines in readings(table):
         try:
-            if header := next((line for line in islice(lines, HEADER_WITHIN) if _is_header(line[1])), None):
+            if header := next((line for line in islice(lines, HEADER_WITHIN) if is_header(line[1])), None):
                 found.append((header, lines))
         except PaleotypeError as error:  # under the wrong delimiter, quotation marks need not pair up
             failure = error
@@ -86,7 +108,14 @@ def _key(name: str) -> str:
 
 def _is_header(cells: list[str]) -> bool:
     keys = {_key(cell) for cell in cells}
-    return bool(keys.intersection(COLUMNS["path"]) and keys.intersection(COLUMNS["label"]))
+    labelled = keys.intersection(COLUMNS["label"]) or _numbered_labels(cells)
+    return bool(keys.intersection(COLUMNS["path"]) and labelled)
+
+
+def _numbered_labels(header: list[str]) -> dict[str, int]:
+    """The place of each, by its number."""
+    matches = {place: NUMBERED_LABEL.fullmatch(_key(name)) for place, name in enumerate(header)}
+    return {match[1]: place for place, match in matches.items() if match}
 
 
 def _places(header: list[str], where: str) -> dict[str, int]:

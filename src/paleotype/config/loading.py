@@ -33,6 +33,7 @@ def load_model_config(
     for layer in (settings, profiles.get(profile, {}), chosen, {"profile": profile}):
         for key, value in flatten(layer).items():
             _put(merged, key.split("."), value)
+    _drop_null_heads(merged)
     return validate(ModelConfig, merged, f"model {path.stem}")
 
 
@@ -104,9 +105,18 @@ def _put(settings: dict[str, Any], path: list[str], value: object) -> None:
     settings[path[-1]] = value
 
 
+def _drop_null_heads(settings: dict[str, Any]) -> None:
+    """`heads.bold: null` takes a head out, with its tower."""
+    heads, network = settings.get("heads"), settings.get("network")
+    for name in [name for name in heads if heads[name] is None] if isinstance(heads, dict) else ():
+        del settings["heads"][name]
+        if isinstance(network, dict) and isinstance(network.get("towers"), dict):
+            network["towers"].pop(name, None)
+
+
 def _keys(kind: Any) -> list[str]:
     if not dataclasses.is_dataclass(kind):
-        return []
+        return [key for inner in typing.get_args(kind) for key in _keys(inner)]
     fields = typing.get_type_hints(kind)
     return [*fields, *(f"{name}.{key}" for name, inner in fields.items() for key in _keys(inner))]
 

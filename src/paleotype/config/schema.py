@@ -3,16 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from annotated_types import Ge, Gt, Interval, MinLen
+from annotated_types import Ge, Gt, Interval, MaxLen, MinLen
 
 PROFILES = ("full", "quick", "sample")
 DEFAULT_PROFILE = "quick"
 DEFAULT_MODEL = "patchnet"
+DEFAULT_GLYPH_MODEL = "glyphnet"
 AUTO = "auto"  # as a value: the config's own, unless a sweep finds a better one
 
 Count = Annotated[int, Ge(1)]
 Share = Annotated[float, Interval(ge=0, le=1)]
 Amount = Annotated[float, Ge(0)]
+Blocks = tuple[Annotated[tuple[Count, ...], MinLen(1)], ...]
+Dropout = Annotated[float, Interval(ge=0, lt=1)]
+HeadKind = Literal["single", "weighted", "multi"]
 
 
 class Section:
@@ -28,20 +32,32 @@ class SplitConfig(Section):
 
 @dataclass(frozen=True)
 class ViewConfig(Section):
-    name: Literal["patches", "page", "crops"]
+    name: Literal["patches", "page", "crops", "glyph", "texture"]
     size: Annotated[int, Interval(ge=32, le=1024)]  # side of one input, in pixels
     inputs: Annotated[int, Interval(ge=1, le=256)] = 1  # read from a page to answer
     training_inputs: Count = 1  # cached from a page to train on
     margin: Amount = 0.0  # how much larger those are, as a share of `size`, to leave room for zoom
     line_height: Annotated[int, Interval(ge=8, le=256)] = 32  # patches: pixels from one line to the next
-    threshold: bool = True  # page: black and white, or else grey
+    threshold: bool = True  # page, texture: black and white, or else grey
     scale: Annotated[float, Interval(gt=0, le=4)] = 0.5  # crops: of the page
+    pen: Annotated[float, Interval(ge=0, le=0.2)] = 0.0  # glyph: finer strokes grow to this share of it
+    frame: Share = 0.0  # glyph: the least of the image that is kept, so that size can tell c from C
+    windows: Annotated[tuple[Annotated[int, Interval(ge=3, le=31)], ...], MinLen(1)] = (3,)  # texture
+    region: Literal["whole", "patches"] | None = None  # texture: if not given, patches only for pages
+
+    def __post_init__(self) -> None:
+        # A model file's JSON gives a list.
+        object.__setattr__(self, "windows", tuple(self.windows))
+        if any(window % 2 == 0 for window in self.windows):
+            raise ValueError("`view.windows` must be odd numbers.")
 
 
 @dataclass(frozen=True)
 class NetworkConfig(Section):
-    name: Literal["convnet", "backbone"]
-    blocks: tuple[Annotated[tuple[Count, ...], MinLen(1)], ...] = ()  # convnet: filters of each convolution
+    name: Literal["convnet", "backbone", "unpadded", "residual", "branched"]
+    blocks: Blocks = ()  # filters of each convolution
+    branches: Annotated[tuple[Blocks, ...], MaxLen(8)] = ()  # branched: the blocks of each, until they merge
+    block_dropout: Dropout = 0.0  # unpadded: between blocks
     backbone: str = ""  # a timm model name
     stages: Count | None = None  # of the backbone to keep; all if not given
     pretrained: bool = True
@@ -50,7 +66,35 @@ class NetworkConfig(Section):
     pooling: Literal["mean", "covariance", "flatten"] = "mean"
     dense: tuple[Count, ...] = ()
     dense_batch_norm: bool = False
-    dropout: Annotated[float, Interval(ge=0, lt=1)] = 0.0
+    dropout: Dropout = 0.0
+    towers: dict[str, tuple[Count, ...]] = field(default_factory=dict)  # dense layers of one head, by name
+
+
+@dataclass(frozen=True)
+class ClassifierConfig(Section):
+    """A scikit-learn classifier of the `texture` view, in place of a network."""
+
+    name: Literal["knn", "forest", "svm", "vote", "mlp"]
+    components: Count | None = None  # principal components to keep; the features themselves if not given
+    neighbours: Count = 3
+    trees: Count = 200
+    cost: Annotated[float, Gt(0)] = 10.0  # svm: C
+    gamma: Annotated[float, Gt(0)] = 1.0  # svm: in multiples of scikit-learn's `scale`
+    hidden: Annotated[tuple[Count, ...], MinLen(1)] = (128, 64)
+    penalty: Amount = 0.01  # mlp: on its squared weights
+
+
+@dataclass(frozen=True)
+class HeadConfig(Section):
+    """An output beside the label. Its targets are in the collection's column of the same name."""
+
+    kind: HeadKind = "single"
+    table: str | None = None  # or else in this table: a row for each class, and a 0 or 1 for each target
+    weight: Amount = 1.0  # of its loss, beside 1 for the label's
+
+    def __post_init__(self) -> None:
+        if self.table and self.kind != "multi":
+            raise ValueError("a head with a `table` needs `kind: multi`.")
 
 
 @dataclass(frozen=True)
@@ -68,6 +112,8 @@ class AugmentationConfig(Section):
     zoom: Annotated[float, Interval(ge=0, lt=1)] = 0.0
     shift: Share = 0.0  # of the input's side
     flip: Share = 0.0  # chance
+    stretch: Annotated[float, Interval(ge=0, lt=1)] = 0.0  # of the width against the height
+    wobble: Annotated[float, Interval(ge=0, le=0.25)] = 0.0  # smooth bending, as a share of the side
     # Ink and paper
     brightness: Share = 0.0
     gamma: Amount = 0.0
@@ -106,9 +152,30 @@ class ScheduleConfig(Section):
 class ModelConfig(Section):
     name: str
     view: ViewConfig
-    network: NetworkConfig
-    schedule: ScheduleConfig
+    network: NetworkConfig = field(default_factory=lambda: NetworkConfig("convnet"))
+    schedule: ScheduleConfig = field(default_factory=lambda: ScheduleConfig(steps=1000))
     augmentation: AugmentationConfig = field(default_factory=AugmentationConfig)
+    classifier: ClassifierConfig | None = None
+    heads: dict[str, HeadConfig] = field(default_factory=dict)
     target_precision: Annotated[float, Interval(gt=0, lt=1)] = 0.95  # among pages marked `ok`
     profile: str = DEFAULT_PROFILE
     seed: Annotated[int, Interval(ge=0, lt=2**32)] = 0
+
+    def __post_init__(self) -> None:
+        if (self.view.name == "texture") != bool(self.classifier):
+            raise ValueError("the `texture` view and a `classifier` go together. Give both, or neither.")
+        if self.classifier and self.heads:
+            raise ValueError("a `classifier` answers the label alone. Take out `heads`, or use a network.")
+        if not self.classifier and not (self.network.blocks or self.network.backbone):
+            raise ValueError("`network` needs `blocks` or a `backbone`.")
+        if self.network.name == "branched" and len(set(map(len, self.network.branches))) != 1:
+            raise ValueError("`network.branches` must list branches with equally many blocks.")
+        if unknown := sorted(set(self.network.towers) - {"label", *self.heads}):
+            raise ValueError(f"`network.towers` names `{unknown[0]}`, which is not among the `heads`.")
+        if self.schedule.ridge and self.network.towers.get("label"):
+            raise ValueError("`schedule.ridge` fits a head of one layer. Take out `network.towers.label`.")
+
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The sections that have no effect on this kind of model."""
+        return ("network", "schedule", "augmentation") if self.classifier else ("classifier",)

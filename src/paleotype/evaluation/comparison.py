@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Protocol
 
+from paleotype.evaluation.head_scores import flat_head_scores, head_scores
 from paleotype.evaluation.intervals import Interval, paired_differences, score_intervals
 from paleotype.evaluation.metrics import Scores, score
 from paleotype.evaluation.outcomes import Outcome
@@ -35,6 +36,7 @@ class Standing:
     training_seconds: float
     pages_per_second: float
     model_bytes: int
+    heads: dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Comparison:
                         ("_high", interval.high),
                     )
                 },
+                **{name: round(number, 4) for name, number in flat_head_scores(model.heads).items()},
                 "training_seconds": round(model.training_seconds, 1),
                 "pages_per_second": round(model.pages_per_second, 1),
                 "model_bytes": model.model_bytes,
@@ -88,6 +91,7 @@ def compare_models(models: Mapping[str, Measured], folds: int = 0) -> Comparison
             model.training_seconds,
             model.pages_per_second,
             model.model_bytes,
+            head_scores(model.outcomes),
         )
         for name, model in models.items()
     ]

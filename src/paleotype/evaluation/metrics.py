@@ -31,6 +31,7 @@ class Scores:
     pages: int
     books: int
     accuracy: float
+    top5_accuracy: float
     book_accuracy: float  # by the commonest answer among each book's pages
     # Means over the classes that have pages here.
     macro_precision: float
@@ -66,6 +67,7 @@ def score(outcomes: Sequence[Outcome]) -> Scores:
         pages=len(outcomes),
         books=len({book for book, _ in books}),
         accuracy=float(right.sum() / len(outcomes)),
+        top5_accuracy=float(np.mean([outcome.among_likeliest(5) for outcome in outcomes])),
         book_accuracy=float(np.mean(list(books.values()))),
         macro_precision=float(np.mean([scores.precision for scores in by_class.values()])),
         macro_recall=float(np.mean([scores.recall for scores in by_class.values()])),

@@ -17,6 +17,13 @@ class Outcome:
         """A page that got no label counts as wrong."""
         return self.prediction.label == self.item.label
 
+    def among_likeliest(self, count: int) -> bool:
+        probabilities = self.prediction.probabilities
+        own = probabilities.get(self.item.label)
+        return self.correct or (
+            own is not None and sum(other >= own for other in probabilities.values()) <= count
+        )
+
 
 def marks_of(item: Item) -> set[str]:
     """Of the page and of its book, as a model file's `seen` holds them."""

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paleotype.config.schema import ViewConfig
+from paleotype.imaging.glyph import cut_glyph
 from paleotype.imaging.patches import FAINTEST_INK, cut_patches
 from paleotype.imaging.scan import Grey, Scan
+from paleotype.imaging.texture import cut_texture
 
 SHARP_ENOUGH = 0.85  # pixels of the scan to a pixel of a patch
 
@@ -18,13 +20,13 @@ SHARP_ENOUGH = 0.85  # pixels of the scan to a pixel of a patch
 class Inputs:
     """None at all if the page is blank."""
 
-    pixels: Grey  # (inputs, side, side)
+    pixels: NDArray  # (inputs, side, side) of grey; for `texture`, (inputs, features)
     boxes: NDArray  # (inputs, 4): left, top, right and bottom, in the file's pixels
 
 
 @dataclass(frozen=True)
 class View:
-    cut: Callable[[Grey, ViewConfig, int, int], tuple[Grey, NDArray]]
+    cut: Callable[[Grey, ViewConfig, int, int], tuple[NDArray, NDArray]]
     version: int  # goes up whenever the pixels change
     long_side: int | None  # the least that a scan may be reduced to while decoding
 
@@ -81,4 +83,6 @@ VIEWS = {
     "patches": View(cut_patches, version=1, long_side=1200),
     "page": View(_cut_page, version=1, long_side=1400),
     "crops": View(_cut_crops, version=1, long_side=None),
+    "glyph": View(cut_glyph, version=1, long_side=256),
+    "texture": View(cut_texture, version=1, long_side=1200),
 }

@@ -1,17 +1,19 @@
 """From what the network made of a page's inputs to the page's answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.inference.model_file import Calibration
-from paleotype.inference.prediction import Prediction
+from paleotype.config.schema import HeadKind
+from paleotype.inference.model_file import LABEL, Calibration, Head
+from paleotype.inference.prediction import Answer, Prediction
 
 # An input is plainly in one script and not another when it favours it by this many nats.
 PLAIN_MARGIN = 3.0
 FEWEST_INPUTS = 2  # plainly in each script of a mixed page
+LEAST_SHARE = 0.1  # that a weighted model reports as a second script
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,9 @@ class Evidence:
     distance: float  # from the nearest training pages
     orientation: str = "upright"  # of the inputs that were scored
     turned: int = 0  # degrees anticlockwise that the page was turned before reading
+    embedding: NDArray | None = None  # the mean over the inputs
+    weighted: bool = False  # each input then has a share in the page, not a say in its one class
+    others: dict[Head, NDArray] = field(default_factory=dict)  # the raw scores of the heads beside the label
 
     @cached_property
     def second_script(self) -> tuple[int, NDArray[np.bool_]] | None:
@@ -44,11 +49,19 @@ def softmax(scores: NDArray) -> NDArray:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
+def head_probabilities(kind: HeadKind, scores: NDArray, temperature: float) -> NDArray:
+    """A page's, from the raw scores of its inputs."""
+    if kind == "weighted":
+        return softmax(scores / temperature).mean(axis=0)
+    pooled = scores.mean(axis=0) / temperature
+    return softmax(pooled) if kind == "single" else (1 + np.tanh(pooled.astype(float) / 2)) / 2
+
+
 def judge(evidence: Evidence | None, classes: list[str], calibration: Calibration) -> Prediction:
     if evidence is None:
         return Prediction("blank", message="no writing was found")
-    best = int(evidence.pooled.argmax())
-    probabilities = softmax(evidence.pooled / calibration.temperatures.get(classes[best], 1.0))
+    probabilities, second = _label_probabilities(evidence, classes, calibration)
+    best = int(probabilities.argmax())
     confidence = float(probabilities[best])
     remarks = [f"read after a turn of {evidence.turned}° anticlockwise"] if evidence.turned else []
     strange = strangeness(evidence, calibration)
@@ -57,7 +70,6 @@ def judge(evidence: Evidence | None, classes: list[str], calibration: Calibratio
     elif calibration.threshold is None:
         remarks.append("this model has no confidence that is known to be safe")
     safe = calibration.threshold is not None and confidence >= calibration.threshold
-    second = evidence.second_script
     return Prediction(
         status="unfamiliar" if strange else "ok" if safe else "uncertain",
         label=classes[best],
@@ -65,8 +77,33 @@ def judge(evidence: Evidence | None, classes: list[str], calibration: Calibratio
         probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
         message="; ".join(remarks),
         second_label=classes[second[0]] if second else None,
-        second_share=float(second[1].mean()) if second else None,
+        second_share=second[1] if second else None,
+        heads={head.name: _answer(head, scores, calibration) for head, scores in evidence.others.items()},
     )
+
+
+def _label_probabilities(
+    evidence: Evidence, classes: list[str], calibration: Calibration
+) -> tuple[NDArray, tuple[int, float] | None]:
+    """With the second script and its share, if there is one."""
+    if evidence.weighted:
+        shares = head_probabilities(
+            "weighted", evidence.scores, calibration.head_temperatures.get(LABEL, 1.0)
+        )
+        lesser = int(np.argsort(-shares, kind="stable")[1])
+        return shares, (lesser, float(shares[lesser])) if shares[lesser] >= LEAST_SHARE else None
+    temperature = calibration.temperatures.get(classes[int(evidence.pooled.argmax())], 1.0)
+    second = evidence.second_script
+    return softmax(evidence.pooled / temperature), second and (second[0], float(second[1].mean()))
+
+
+def _answer(head: Head, scores: NDArray, calibration: Calibration) -> Answer:
+    chances = head_probabilities(head.kind, scores, calibration.head_temperatures.get(head.name, 1.0))
+    named = dict(zip(head.classes, chances.tolist(), strict=True))
+    if head.kind == "multi":
+        present = tuple(name for name in named if named[name] > 0.5)
+        return Answer(head.kind, present, float(np.maximum(chances, 1 - chances).min()), named)
+    return Answer(head.kind, (head.classes[int(chances.argmax())],), float(chances.max()), named)
 
 
 def strangeness(evidence: Evidence, calibration: Calibration) -> str:

@@ -5,7 +5,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from paleotype.config.schema import ViewConfig
+from paleotype.collection.items import LABEL as LABEL
+from paleotype.config.schema import HeadKind, ViewConfig
 from paleotype.errors import PaleotypeError
 from paleotype.files import value_digest
 from paleotype.imaging.views import VIEWS
@@ -14,15 +15,17 @@ FORMAT_VERSION = 1
 METADATA_KEY = "paleotype"
 CHECKSUM_KEY, CHECKSUM_LENGTH = "paleotype.sha256", 64
 INPUT, EMBEDDING = "pixels", "embedding"
-LABEL, ORIENTATION = "label", "orientation"
+ORIENTATION = "orientation"
 ORIENTATIONS = ("upright", "sideways", "upside-down", "mirrored")
 
 
 @dataclass(frozen=True)
 class Head:
     name: str  # of its output in the graph
-    classes: list[str]
-    kind: str = "single"
+    classes: list[str] = field(hash=False)
+    kind: HeadKind = "single"
+    # Where targets go by class: by script and class, those that it has. For scoring, never for answering.
+    table: dict[str, dict[str, list[str]]] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Calibration:
     threshold: float | None = None  # the least confidence that is `ok`; with None, no page is
     target_precision: float | None = None
     farthest: float | None = None  # the greatest distance from the training pages that is familiar
+    head_temperatures: dict[str, float] = field(
+        default_factory=dict
+    )  # of other heads and shares; 1 if absent
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,23 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from paleotype.config.schema import HeadKind
+
 Status = Literal["ok", "uncertain", "unfamiliar", "blank", "unreadable"]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """That of a head beside the label."""
+
+    kind: HeadKind
+    labels: tuple[str, ...]  # the likeliest class; of a multi-label head, each that is likelier than not
+    confidence: float  # of a multi-label head, in its least certain target
+    probabilities: dict[str, float]
+
+    @property
+    def label(self) -> str:
+        return " ".join(self.labels)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +33,4 @@ class Prediction:
     second_share: float | None = None
     path: str | None = None  # None for an array
     page: int = 1
+    heads: dict[str, Answer] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from PIL.Image import Image
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.imaging.decoding import count_pages, read_scan, scan_from_array
 from paleotype.imaging.discovery import find_images
-from paleotype.imaging.scan import Grey, Scan
+from paleotype.imaging.scan import Scan
 from paleotype.imaging.views import VIEWS, Inputs, cut_inputs
 from paleotype.inference.evidence import Evidence, judge, strangeness
 from paleotype.inference.landmarks import Landmarks
@@ -44,6 +44,7 @@ class Model:
         if not self.content.endswith(signature):
             raise PaleotypeError(f"{name} is damaged: its checksum does not match. Copy it again.")
         self.classes = self.info.heads[0].classes
+        self.other_heads = [head for head in self.info.heads[1:] if head.name != ORIENTATION]
         self.identity = signature[:12].decode()
         self.long_side = VIEWS[self.info.view.name].long_side
         self._outputs = [output.name for output in self._session.get_outputs()]
@@ -72,34 +73,51 @@ class Model:
         return replace(prediction, path=str(path), page=page)
 
     def classify_scan(self, scan: Scan) -> Prediction:
-        return judge(self.examine(scan), self.classes, self.info.calibration)
+        return self.inspect(scan)[0]
+
+    def inspect(self, scan: Scan) -> tuple[Prediction, Evidence | None, Inputs]:
+        """The answer, what it rests on, and the inputs that were scored: of the turned page, if it was."""
+        evidence, inputs = self._read(scan)
+        return judge(evidence, self.classes, self.info.calibration), evidence, inputs
 
     def examine(self, scan: Scan) -> Evidence | None:
-        """None for a blank page. Other ways up are tried only where the first is unfamiliar."""
+        """None for a blank page."""
+        return self._read(scan)[0]
+
+    def run(self, pixels: NDArray) -> dict[str, NDArray]:
+        """The graph's outputs for a batch of view inputs: raw scores for each head, and the embedding."""
+        return dict(zip(self._outputs, self._session.run(None, {INPUT: pixels}), strict=True))
+
+    def _read(self, scan: Scan) -> tuple[Evidence | None, Inputs]:
+        """Other ways up are tried only where the first is unfamiliar."""
         inputs = cut_inputs(scan, self.info.view)
         if not len(inputs.pixels):
-            return None
+            return None, inputs
         evidence = self._weigh(inputs)
         if ORIENTATION not in self._outputs or not strangeness(evidence, self.info.calibration):
-            return evidence
+            return evidence, inputs
         if evidence.orientation == "mirrored" and _darkness(scan, inputs) < SHOW_THROUGH:
-            return None
+            return None, Inputs(inputs.pixels[:0], inputs.boxes[:0])
         # Patches of a sideways page are cut at a wrong scale, and often look like nothing, not sideways.
         for quarters in (2, 1, 3) if evidence.orientation == "upside-down" else (1, 3, 2):
             turned = cut_inputs(scan.turned(quarters), self.info.view)
             if len(turned.pixels) and not strangeness(other := self._weigh(turned), self.info.calibration):
-                return replace(other, turned=90 * quarters)
-        return evidence
-
-    def run(self, pixels: Grey) -> dict[str, NDArray]:
-        """The graph's outputs for a batch of view inputs: raw scores for each head, and the embedding."""
-        return dict(zip(self._outputs, self._session.run(None, {INPUT: pixels}), strict=True))
+                return replace(other, turned=90 * quarters), turned
+        return evidence, inputs
 
     def _weigh(self, inputs: Inputs) -> Evidence:
         outputs = self.run(inputs.pixels)
         facing = outputs[ORIENTATION].mean(axis=0).argmax() if ORIENTATION in outputs else 0
-        distance = self._landmarks.distance(outputs[EMBEDDING].mean(axis=0)) if self._landmarks else 0.0
-        return Evidence(outputs[LABEL], distance, ORIENTATIONS[facing])
+        embedding = outputs[EMBEDDING].mean(axis=0)
+        distance = self._landmarks.distance(embedding) if self._landmarks else 0.0
+        return Evidence(
+            outputs[LABEL],
+            distance,
+            ORIENTATIONS[facing],
+            embedding=embedding,
+            weighted=self.info.heads[0].kind == "weighted",
+            others={head: outputs[head.name] for head in self.other_heads},
+        )
 
     def _classify_file(self, path: Path) -> Iterator[Prediction]:
         try:

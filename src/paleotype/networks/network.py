@@ -1,15 +1,23 @@
-"""The shape of every network: trunk, pooling, dense layers, and one linear layer for each head."""
+"""The shape of every network: trunk, pooling, dense layers, and the layers of each head."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import nn
 
 from paleotype.config.schema import NetworkConfig
+from paleotype.errors import PaleotypeError
+from paleotype.networks.glyph_trunks import Branched, residual, unpadded
 from paleotype.networks.pooling import POOLINGS
 from paleotype.networks.trunks import Backbone, convnet
 
-TRUNKS: dict[str, Callable[[NetworkConfig], nn.Module]] = {"convnet": convnet, "backbone": Backbone}
+TRUNKS: dict[str, Callable[[NetworkConfig], nn.Module]] = {
+    "convnet": convnet,
+    "backbone": Backbone,
+    "unpadded": unpadded,
+    "residual": residual,
+    "branched": Branched,
+}
 MEAN, SPREAD = 114.5, 57.6  # ImageNet's, in grey levels
 
 
@@ -18,8 +26,13 @@ class Network(nn.Module):
         super().__init__()
         self.trunk = TRUNKS[config.name](config)
         self.pooling = POOLINGS[config.pooling]()
-        with torch.no_grad():
-            width = self.pooling(self.trunk.eval()(torch.zeros(1, 1, side, side))).shape[1]
+        try:
+            with torch.no_grad():
+                width = self.pooling(self.trunk.eval()(torch.zeros(1, 1, side, side))).shape[1]
+        except RuntimeError as error:
+            raise PaleotypeError(
+                f"The network does not fit inputs of {side} pixels. Raise view.size."
+            ) from error
         layers: list[nn.Module] = []
         for units in config.dense:
             layers += [nn.Dropout(config.dropout)] if layers else []
@@ -28,7 +41,7 @@ class Network(nn.Module):
             width = units
         self.dense = nn.Sequential(*layers)
         self.dropout = nn.Dropout(config.dropout)
-        self.heads = nn.ModuleList(nn.Linear(width, classes) for classes in heads.values())
+        self.heads = nn.ModuleList(_head(width, config.towers.get(name, ()), heads[name]) for name in heads)
         self.train()
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -43,3 +56,11 @@ class Network(nn.Module):
         mean = maps.mean((2, 3), keepdim=True)
         embedding = torch.cat([mean.flatten(1), (maps - mean).square().mean((2, 3)).sqrt()], dim=1)
         return self.dense(self.pooling(maps)), embedding
+
+
+def _head(width: int, tower: Sequence[int], classes: int) -> nn.Module:
+    layers: list[nn.Module] = []
+    for units in tower:
+        layers += [nn.Linear(width, units, bias=False), nn.BatchNorm1d(units), nn.ReLU()]
+        width = units
+    return nn.Sequential(*layers, nn.Linear(width, classes)) if layers else nn.Linear(width, classes)

@@ -11,6 +11,7 @@ from paleotype.collection.reading import page_name
 from paleotype.config.schema import ViewConfig
 from paleotype.errors import UnreadableImageError
 from paleotype.evaluation.comparison import Comparison, Standing
+from paleotype.evaluation.head_scores import in_words
 from paleotype.evaluation.intervals import SCORES, Interval
 from paleotype.evaluation.suspects import one_for_each_book
 from paleotype.imaging.decoding import read_scan
@@ -34,6 +35,9 @@ def print_comparison(comparison: Comparison) -> None:
     for model in comparison.standings:
         scores.add_row(model.name, *map(_score, model.intervals.values()), *_costs(model))
     console.print(scores)
+    for model in comparison.standings:
+        for name, own in model.heads.items():
+            console.print(f"{model.name}, {name}: {in_words(own)}", soft_wrap=True)
     if comparison.differences:
         console.print("\nDifferences on the same books, in points", style="bold")
         differences = _table("models", *SCORES.values())
@@ -64,6 +68,7 @@ def comparison_page(comparison: Comparison, executor: Executor) -> str:
         score=_score,
         difference=_difference,
         costs=_costs,
+        in_words=in_words,
         suspects=suspects,
         pictures=thumbnails(items, THUMBNAIL, executor),
         letters={item.key: _letters(item) for item in items},
@@ -104,7 +109,7 @@ def _difference(interval: Interval) -> str:
 
 def _costs(model: Standing) -> tuple[str, str, str]:
     return (
-        f"{model.training_seconds:,.0f} s",
+        f"{model.training_seconds:,.{int(model.training_seconds < 10)}f} s",
         f"{model.pages_per_second:,.1f}",
         f"{model.model_bytes / 1e6:.1f} MB",
     )

@@ -11,6 +11,7 @@ from paleotype.imaging.scan import Grey
 from paleotype.training.history import Check
 
 BLUE, ORANGE = "#0072b2", "#e69f00"  # told apart by colour-blind readers
+MOST_NUMBERED = 30  # classes; beyond that the numbers are too small to read, and take seconds to draw
 
 
 def confusion_figure(scores: Scores) -> Figure:
@@ -26,7 +27,7 @@ def confusion_figure(scores: Scores) -> Figure:
     axes.set(
         xlabel="answer", ylabel="true label", title=f"{scores.accuracy:.1%} of {scores.pages} pages right"
     )
-    for row, column in np.argwhere(counts):
+    for row, column in np.argwhere(counts) if len(counts) <= MOST_NUMBERED else ():
         colour = "white" if shares[row, column] > 0.55 else "black"
         axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)
     return figure

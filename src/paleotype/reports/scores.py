@@ -5,12 +5,21 @@ from collections.abc import Iterable, Mapping
 from rich.console import Console
 from rich.table import Column, Table
 
+from paleotype.evaluation.head_scores import in_words
 from paleotype.evaluation.intervals import SCORES, Interval
 from paleotype.evaluation.metrics import Scores
 from paleotype.wording import counted
 
+MANY_CLASSES = 15
 
-def print_scores(title: str, scores: Scores, intervals: Mapping[str, Interval], notes: Iterable[str]) -> None:
+
+def print_scores(
+    title: str,
+    scores: Scores,
+    intervals: Mapping[str, Interval],
+    heads: Mapping[str, Mapping[str, float]],
+    notes: Iterable[str],
+) -> None:
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     console.print(f"{title}: {counted(scores.pages, 'page')}", style="bold")
     for key, name in SCORES.items():
@@ -18,8 +27,13 @@ def print_scores(title: str, scores: Scores, intervals: Mapping[str, Interval], 
         console.print(
             f"  {name:17} {interval.value:6.1%}  (95% interval {interval.low:.1%} to {interval.high:.1%})"
         )
+    if len(scores.labels) > MANY_CLASSES:
+        console.print(f"  {'in the top five':17} {scores.top5_accuracy:6.1%}")
     right = "" if scores.ok_precision is None else f"  (of those, {scores.ok_precision:.1%} right)"
-    console.print(f"  {'marked ok':17} {scores.ok_share:6.1%}{right}\n")
+    console.print(f"  {'marked ok':17} {scores.ok_share:6.1%}{right}")
+    for name, of_head in heads.items():
+        console.print(f"  {name}, on {counted(int(of_head['pages']), 'page')}: {in_words(of_head)}")
+    console.print()
 
     figures = (Column(name, justify="right") for name in ("precision", "recall", "F1", "pages"))
     table = Table("class", *figures, box=None)

@@ -1,5 +1,6 @@
 """Augmentation. The only module that knows Albumentations."""
 
+import random
 from typing import Any
 
 import albumentations as A
@@ -27,7 +28,8 @@ class Augmenter:
         self.steps = A.Compose([step for step in steps if step.p > 0])
 
     def __call__(self, pixels: Grey, seed: int) -> Grey:
-        self.steps.set_random_seed(seed)
+        # `set_random_seed` would give every step the same numbers, so that all happened or none.
+        self.steps.set_random_state(np.random.default_rng(seed), random.Random(seed))
         return self.steps(image=pixels)["image"]
 
 
@@ -46,7 +48,8 @@ def _geometry(config: AugmentationConfig, strength: float) -> list[A.BasicTransf
         border_mode=cv2.BORDER_REPLICATE,
         p=float(strength > 0),
     )
-    return [affine, A.HorizontalFlip(p=config.flip * strength)]
+    wobble = Wobble(config.wobble * strength, config.stretch * strength)
+    return [affine, wobble, A.HorizontalFlip(p=config.flip * strength)]
 
 
 def _ink(config: AugmentationConfig, strength: float) -> list[A.BasicTransform]:
@@ -67,6 +70,27 @@ def _noise(config: AugmentationConfig, strength: float) -> list[A.BasicTransform
         A.GaussNoise(std_range=(0, grain), p=0.4 * (grain > 0)),
         A.ImageCompression(quality_range=(20, 70), p=config.jpeg * strength),
     ]
+
+
+class Wobble(A.ImageOnlyTransform):
+    """Another hand: wider or narrower, and smoothly bent."""
+
+    KNOTS = 4  # along a side
+
+    def __init__(self, reach: float, stretch: float) -> None:
+        super().__init__(p=float(reach > 0 or stretch > 0))
+        self.reach, self.stretch = reach, stretch
+
+    def apply(self, img: Grey, **params: Any) -> Any:
+        side = len(img)
+        knots = self.random_generator.uniform(-self.reach, self.reach, (self.KNOTS, self.KNOTS, 2)) * side
+        places = cv2.resize(knots.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+        offsets = np.arange(side, dtype=np.float32) - (side - 1) / 2
+        # One way is only ever narrowed, so that no ink leaves the input.
+        squeeze = (1 + self.stretch) ** self.py_random.uniform(-1, 1)
+        places[..., 0] += offsets * max(squeeze, 1) + (side - 1) / 2
+        places[..., 1] += offsets[:, None] / min(squeeze, 1) + (side - 1) / 2
+        return cv2.remap(img, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
 
 class StrokeWidth(A.ImageOnlyTransform):

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import onnx
 import onnx_ir
@@ -12,19 +12,14 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 
 from paleotype.config.loading import validate
 from paleotype.config.schema import ModelConfig
-from paleotype.imaging.views import VIEWS
 from paleotype.inference.model_file import (
-    CHECKSUM_KEY,
-    CHECKSUM_LENGTH,
     EMBEDDING,
     INPUT,
-    METADATA_KEY,
     Head,
-    ModelInfo,
-    checksum,
     parse_info,
 )
 from paleotype.networks.network import Network
+from paleotype.training.describing import described, info_for
 
 for _name in ("torch.onnx", "onnxscript", "onnx_ir"):
     logging.getLogger(_name).setLevel(logging.ERROR)
@@ -53,21 +48,11 @@ def export(network: Network, config: ModelConfig, heads: list[Head]) -> bytes:
     onnxscript.optimizer.remove_unused_nodes(program.model)
     ClearMetadataAndDocStringPass()(program.model)  # stack traces, with this machine's paths
 
-    # The path of a local copy of pretrained weights is of no use elsewhere.
-    portable = replace(config, network=replace(config.network, weights=None))
-    info = ModelInfo(config.view, VIEWS[config.view.name].version, heads, asdict(portable))
-    return described(onnx_ir.to_proto(program.model).SerializeToString(), info)
+    return described(onnx_ir.to_proto(program.model).SerializeToString(), info_for(config, heads))
 
 
 def _is_weight(value: onnx_ir.Value | None) -> bool:
     return value is not None and value.is_initializer() and "." in (value.name or "")
-
-
-def described(content: bytes, info: ModelInfo) -> bytes:
-    model = onnx.load_from_string(content)
-    onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json(), CHECKSUM_KEY: "0" * CHECKSUM_LENGTH})
-    unsigned = model.SerializeToString()
-    return unsigned[:-CHECKSUM_LENGTH] + checksum(unsigned)
 
 
 def rebuild(content: bytes) -> Network:

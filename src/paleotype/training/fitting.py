@@ -7,10 +7,9 @@ import os
 import platform
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import pytorch_lightning as pl
@@ -18,33 +17,18 @@ import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch.utils.data import DataLoader
 
-from paleotype.collection.items import Item
-from paleotype.collection.prepared import Prepared
 from paleotype.config.schema import ModelConfig
 from paleotype.files import whole_file
 from paleotype.networks.network import Network
 from paleotype.progress import progress
 from paleotype.training.history import Check, is_finished
+from paleotype.training.job import Job
 from paleotype.training.module import Classifier
 from paleotype.training.readout import refit_head
-from paleotype.training.samples import TrainingSamples, ValidationSamples, heads_for
+from paleotype.training.samples import TrainingSamples, ValidationSamples
 
 logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
 logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
-
-
-@dataclass(frozen=True)
-class Job:
-    config: ModelConfig
-    classes: list[str]
-    prepared: Prepared
-    train: Sequence[Item]
-    validation: Sequence[Item]
-    folder: Path  # for the checkpoint and the result
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.folder / "last.ckpt"
 
 
 @dataclass(frozen=True)
@@ -59,9 +43,9 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
     _keep_freed_memory()
     config, schedule = job.config, job.config.schedule
     torch.manual_seed(config.seed)
-    heads = {head.name: len(head.classes) for head in heads_for(config, job.classes)}
+    heads = {head.name: len(head.classes) for head in job.heads}
     network = Network(config.network, config.view.size, heads)
-    module = Classifier(network.to(memory_format=torch.channels_last), config)
+    module = Classifier(network.to(memory_format=torch.channels_last), config, job.heads)
     keeper = _Keeper(job, on_check)
     steps_a_check = math.ceil(schedule.steps / schedule.checks)
     gpu = torch.cuda.is_available()
@@ -88,7 +72,7 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
         )
         workers = min(8, (os.cpu_count() or 1) // devices - 1) if gpu else 0
         training = DataLoader(
-            TrainingSamples(job.train, job.prepared, job.classes, config),
+            TrainingSamples(job.train, job.prepared, job.heads, config),
             batch_sampler=_Batches(trainer, config, steps_a_check),
             num_workers=workers,
             persistent_workers=workers > 0,
@@ -96,7 +80,7 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
             generator=torch.Generator(),  # or starting the loader would draw from dropout's numbers
         )
         validation = DataLoader(
-            ValidationSamples(job.validation, job.prepared, job.classes, config.view.size), 32
+            ValidationSamples(job.validation, job.prepared, job.heads[0], config.view.size), 32
         )
         resumed = job.checkpoint if job.checkpoint.exists() else None
         trainer.fit(module, training, validation, ckpt_path=resumed, weights_only=True)
@@ -104,7 +88,8 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
     if module.best_weights:
         network.load_state_dict(module.best_weights)
     network.eval()
-    if schedule.ridge and trainer.is_global_zero:
+    # A weighted model judges each input by itself, never their mean.
+    if schedule.ridge and job.heads[0].kind == "single" and trainer.is_global_zero:
         with trainer.precision_plugin.forward_context():
             refit_head(network.to(trainer.strategy.root_device), job.train, job.prepared, job.classes, config)
     return Fitted(network.cpu(), module.history, time.perf_counter() - keeper.started)

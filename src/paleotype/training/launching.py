@@ -5,7 +5,7 @@ import os
 import queue
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from multiprocessing import get_context
 from multiprocessing.queues import Queue
 from pathlib import Path
@@ -15,16 +15,9 @@ import torch
 from paleotype.errors import PaleotypeError
 from paleotype.files import write_whole
 from paleotype.training.export import export
-from paleotype.training.fitting import Fitted, Job, fit
+from paleotype.training.fitting import Fitted, fit
 from paleotype.training.history import Check
-from paleotype.training.samples import heads_for
-
-
-@dataclass(frozen=True)
-class Exported:
-    content: bytes
-    history: list[Check]
-    seconds: float
+from paleotype.training.job import Exported, Job
 
 
 def run(job: Job, on_check: Callable[[Check], None]) -> Exported:
@@ -44,7 +37,7 @@ def run(job: Job, on_check: Callable[[Check], None]) -> Exported:
 
 
 def _save(job: Job, fitted: Fitted) -> None:
-    content = export(fitted.network, job.config, heads_for(job.config, job.classes))
+    content = export(fitted.network, job.config, job.heads)
     write_whole(job.folder / "network.onnx", content)
     record = {"history": [asdict(check) for check in fitted.history], "seconds": fitted.seconds}
     write_whole(job.folder / "record.json", json.dumps(record))

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -11,17 +12,18 @@ from torch.nn.functional import cross_entropy
 
 from paleotype.config.schema import ModelConfig
 from paleotype.errors import PaleotypeError
+from paleotype.inference.model_file import Head
 from paleotype.networks.network import Network
 from paleotype.training.history import Check, learning_rate, stalls
-from paleotype.training.samples import NO_TARGET
+from paleotype.training.losses import head_loss
 
 
 class Classifier(pl.LightningModule):
     """An epoch is the stretch of steps between two checks."""
 
-    def __init__(self, network: Network, config: ModelConfig) -> None:
+    def __init__(self, network: Network, config: ModelConfig, heads: Sequence[Head]) -> None:
         super().__init__()
-        self.network, self.config = network, config
+        self.network, self.config, self.heads = network, config, heads
         self.history: list[Check] = []
         self.best_weights: dict[str, Any] | None = None
         self.losses: list[torch.Tensor] = []
@@ -39,26 +41,36 @@ class Classifier(pl.LightningModule):
         pixels, targets = batch
         *scores, _ = self.network(pixels)
         smoothing = self.config.schedule.label_smoothing
+        wanted = targets.split([len(head.classes) for head in self.heads], dim=1)
         losses = [
-            cross_entropy(head.float(), target, reduction="sum", label_smoothing=smoothing)
-            / (target != NO_TARGET).sum().clamp(min=1)
-            for head, target in zip(scores, targets.T, strict=True)
+            head_loss(head.kind, own.float(), target, smoothing) * self._weight(head)
+            for head, own, target in zip(self.heads, scores, wanted, strict=True)
         ]
         self.losses.append(losses[0].detach())
         return torch.stack(losses).sum()
 
+    def _weight(self, head: Head) -> float:
+        return self.config.heads[head.name].weight if head.name in self.config.heads else 1.0
+
     def validation_step(self, batch: list[torch.Tensor]) -> None:
-        pixels, labels, pages = batch
-        self.answers.append((self.network(pixels)[0].float().log_softmax(1), labels, pages))
+        pixels, weights, pages = batch
+        self.answers.append((self.network(pixels)[0].float().log_softmax(1), weights, pages))
 
     def on_validation_epoch_end(self) -> None:
-        scores, labels, pages = (torch.cat(column).cpu() for column in zip(*self.answers, strict=True))
+        scores, weights, pages = (torch.cat(column).cpu() for column in zip(*self.answers, strict=True))
         self.answers.clear()
         _, pages, counts = pages.unique(return_inverse=True, return_counts=True)
-        pooled = torch.zeros(len(counts), scores.shape[1]).index_add(0, pages, scores) / counts[:, None]
-        truth = torch.zeros_like(counts).scatter(0, pages, labels)
+
+        def by_page(values: torch.Tensor) -> torch.Tensor:
+            return torch.zeros(len(counts), values.shape[1]).index_add(0, pages, values) / counts[:, None]
+
+        weighted = self.heads[0].kind == "weighted"
+        pooled, truth = (
+            (by_page(scores.exp()) + 1e-6).log() if weighted else by_page(scores),
+            by_page(weights),
+        )
         self.log("val_loss", cross_entropy(pooled, truth).item(), sync_dist=True)
-        self.log("val_accuracy", (pooled.argmax(1) == truth).float().mean().item(), sync_dist=True)
+        self.log("val_accuracy", (pooled.argmax(1) == truth.argmax(1)).float().mean().item(), sync_dist=True)
 
     def close_check(self) -> Check:
         logged = {name: float(value) for name, value in self.trainer.callback_metrics.items()}

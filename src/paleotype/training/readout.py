@@ -15,7 +15,7 @@ from paleotype.config.schema import ModelConfig
 from paleotype.networks.network import Network
 from paleotype.progress import progress
 from paleotype.training.augmentation import Augmenter
-from paleotype.training.samples import centres, representatives
+from paleotype.training.job import centres, representatives
 
 MOST_PAGES = 2500  # the regression's cost grows with their cube
 INPUTS = 4  # to a mean

@@ -2,7 +2,7 @@
 result with any number of loader workers, and after an interruption."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +12,14 @@ from paleotype.collection.items import Item
 from paleotype.collection.prepared import Prepared
 from paleotype.config.schema import ModelConfig
 from paleotype.imaging.scan import Grey
-from paleotype.inference.model_file import LABEL, ORIENTATION, ORIENTATIONS, Head
+from paleotype.inference.model_file import LABEL, ORIENTATION, Head
 from paleotype.training.augmentation import Augmenter
+from paleotype.training.job import centres
 
-NO_TARGET = -100  # torch's losses pass over it
 VALIDATION_INPUTS = 2000  # keeps checks short on a large collection
 
-Sample = tuple[Grey, NDArray[np.int64]]  # pixels, and a target for each head
-
-
-def heads_for(config: ModelConfig, classes: list[str]) -> list[Head]:
-    heads = [Head(LABEL, classes)]
-    return [*heads, Head(ORIENTATION, list(ORIENTATIONS))] if config.schedule.turned else heads
+# Pixels, and the weight of each class of each head in turn. A head with no weights learns nothing from them.
+Sample = tuple[Grey, NDArray[np.float32]]
 
 
 def page_chances(items: Sequence[Item], class_balance: float) -> NDArray:
@@ -38,24 +34,37 @@ def page_chances(items: Sequence[Item], class_balance: float) -> NDArray:
 
 class TrainingSamples(Dataset[Sample]):
     def __init__(
-        self, items: Sequence[Item], prepared: Prepared, classes: list[str], config: ModelConfig
+        self, items: Sequence[Item], prepared: Prepared, heads: Sequence[Head], config: ModelConfig
     ) -> None:
-        self.items, self.prepared, self.classes, self.config = items, prepared, classes, config
+        self.items, self.prepared, self.config = items, prepared, config
+        self.places = _places(heads)
         self.cumulative = np.cumsum(page_chances(items, config.schedule.class_balance))
         self.augment = Augmenter(config.augmentation, config.view.size)
 
     def __getitem__(self, number: int) -> Sample:
         random = np.random.default_rng([self.config.seed, number])
-        item = self.items[np.searchsorted(self.cumulative, random.random() * self.cumulative[-1])]
+        item = self.items[self.cumulative.searchsorted(random.random() * self.cumulative[-1])]
         inputs = self.prepared.inputs(item)
         pixels = self.augment(inputs[random.integers(len(inputs))], int(random.integers(2**32)))
-        targets = [self.classes.index(item.label)]
+        targets = {**item.targets, LABEL: item.weights, ORIENTATION: {"upright": 1.0}}
         if random.random() < self.config.schedule.turned:
             pixels, orientation = _turned(pixels, random)
-            targets = [NO_TARGET, ORIENTATIONS.index(orientation)]
-        elif self.config.schedule.turned:
-            targets.append(ORIENTATIONS.index("upright"))
-        return np.array(pixels), np.array(targets)
+            targets = {ORIENTATION: {orientation: 1.0}}
+        return np.array(pixels), _in_a_row(targets, self.places)
+
+
+def _places(heads: Sequence[Head]) -> dict[tuple[str, str], int]:
+    outputs = ((head.name, name) for head in heads for name in head.classes)
+    return {output: place for place, output in enumerate(outputs)}
+
+
+def _in_a_row(targets: Mapping[str, Mapping[str, float]], places: Mapping[tuple[str, str], int]) -> NDArray:
+    row = np.zeros(len(places), np.float32)
+    for head, weights in targets.items():
+        for name, weight in weights.items():
+            if (head, name) in places:
+                row[places[head, name]] = weight
+    return row
 
 
 def _turned(pixels: Grey, random: np.random.Generator) -> tuple[Grey, str]:
@@ -68,11 +77,11 @@ def _turned(pixels: Grey, random: np.random.Generator) -> tuple[Grey, str]:
             return pixels[:, ::-1], "mirrored"  # as the other side of a leaf shows through
 
 
-class ValidationSamples(Dataset[tuple[Grey, int, int]]):
-    """A few undistorted inputs of each page, with their class and the page's number."""
+class ValidationSamples(Dataset[tuple[Grey, NDArray, int]]):
+    """A few undistorted inputs of each page, with their label's weights and the page's number."""
 
-    def __init__(self, items: Sequence[Item], prepared: Prepared, classes: list[str], size: int) -> None:
-        self.prepared, self.classes, self.size = prepared, classes, size
+    def __init__(self, items: Sequence[Item], prepared: Prepared, head: Head, size: int) -> None:
+        self.prepared, self.outputs, self.size = prepared, _places([head]), size
         self.items = sorted(items, key=lambda item: item.key)[:VALIDATION_INPUTS]
         each = min(4, VALIDATION_INPUTS // max(1, len(self.items)))
         self.places = [
@@ -84,26 +93,8 @@ class ValidationSamples(Dataset[tuple[Grey, int, int]]):
     def __len__(self) -> int:
         return len(self.places)
 
-    def __getitem__(self, number: int) -> tuple[Grey, int, int]:
+    def __getitem__(self, number: int) -> tuple[Grey, NDArray, int]:
         page, index = self.places[number]
         item = self.items[page]
-        return centres(self.prepared.inputs(item)[index], self.size), self.classes.index(item.label), page
-
-
-def centres(inputs: Grey, size: int) -> Grey:
-    """Prepared inputs without the margin that they have for zooming."""
-    margin = (inputs.shape[-1] - size) // 2
-    return inputs[..., margin : margin + size, margin : margin + size].copy()
-
-
-def representatives(items: Sequence[Item], most: int) -> list[Item]:
-    """Every class's books in turn give a page, until there are enough."""
-    pages: Counter[tuple[str, str]] = Counter()
-    turns: Counter[tuple[str, int]] = Counter()
-    ranked: list[tuple[int, int, int]] = []
-    for item in items:
-        pages[item.label, item.book or ""] += 1
-        page = pages[item.label, item.book or ""]
-        turns[item.label, page] += 1
-        ranked.append((page, turns[item.label, page], len(ranked)))
-    return [items[index] for *_, index in sorted(ranked)[:most]]
+        weights = _in_a_row({LABEL: item.weights}, self.outputs)
+        return centres(self.prepared.inputs(item)[index], self.size), weights, page

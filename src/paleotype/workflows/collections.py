@@ -1,8 +1,10 @@
 """Open a collection for training: read it, check every image, and tie its near-duplicates together."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from paleotype.collection.items import Collection
+from paleotype.collection.merging import merged
 from paleotype.collection.reading import page_name, read_collection
 from paleotype.collection.survey import Survey, survey_collection
 from paleotype.collection.twins.finding import find_copies
@@ -11,9 +13,17 @@ from paleotype.errors import PaleotypeError
 from paleotype.parallel import Executor
 from paleotype.wording import counted, listed
 
+Sources = Path | Mapping[str, Path]  # one collection, or several by the prefix of their classes
 
-def open_collection(source: Path, executor: Executor = Executor()) -> Collection:
-    collection = read_collection(source)
+
+def read_sources(sources: Sources) -> Collection:
+    if isinstance(sources, Path):
+        return read_collection(sources)
+    return merged({prefix: read_collection(source) for prefix, source in sources.items()})
+
+
+def open_collection(sources: Sources, executor: Executor = Executor()) -> Collection:
+    collection = read_sources(sources)
     survey = survey_collection(collection, executor)
     require_readable(collection, survey)
     return tie_twins(collection, find_copies(collection, survey, executor))

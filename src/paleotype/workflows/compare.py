@@ -18,7 +18,7 @@ from paleotype.progress import say
 from paleotype.reports.comparison import comparison_page, write_suspects
 from paleotype.reports.pages import PAGE, check_report_folder
 from paleotype.wording import counted
-from paleotype.workflows.collections import open_collection
+from paleotype.workflows.collections import Sources, open_collection
 from paleotype.workflows.evaluating import Evaluation, cross_validate
 from paleotype.workflows.experiments import evaluate_tracked, track_comparison, train_tracked
 
@@ -27,7 +27,7 @@ SUSPECTS = "suspects.csv"
 
 
 def compare(
-    source: Path,
+    source: Sources,
     configs: Mapping[str, ModelConfig],
     folder: Path,
     *,

@@ -9,13 +9,16 @@ from pathlib import Path
 from statistics import mean
 
 from paleotype.collection.items import Collection, Item
+from paleotype.collection.merging import in_terms_of
 from paleotype.config.schema import ModelConfig, SplitConfig
 from paleotype.errors import PaleotypeError
+from paleotype.evaluation.head_scores import head_scores
 from paleotype.evaluation.metrics import Scores, score
 from paleotype.evaluation.outcomes import Outcome
+from paleotype.evaluation.targets import with_targets
 from paleotype.files import write_whole
 from paleotype.inference.model_file import mark
-from paleotype.inference.prediction import Prediction
+from paleotype.inference.prediction import Answer, Prediction
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
 from paleotype.progress import progress
@@ -36,13 +39,19 @@ class Evaluation:
     def scores(self) -> Scores:
         return score(self.outcomes)
 
+    @cached_property
+    def heads(self) -> dict[str, dict[str, float]]:
+        return head_scores(self.outcomes)
+
 
 def evaluate(model: Model, collection: Collection, executor: Executor = Executor()) -> Evaluation:
     if not collection.items:
         raise PaleotypeError(
             f"{collection.name} has no pages to score. Add books, so that some can be held out."
         )
-    answers = executor.map(partial(_timed_outcome, Model(model.content, threads=1)), collection.items)
+    collection = in_terms_of(collection, model.classes)
+    items = with_targets(collection.items, model.other_heads)
+    answers = executor.map(partial(_timed_outcome, Model(model.content, threads=1)), items)
     outcomes, seconds = zip(*progress(answers, "scoring", len(collection)), strict=True)
     return Evaluation(
         list(outcomes),
@@ -61,7 +70,7 @@ def cross_validate(
     executor: Executor = Executor(),
 ) -> Evaluation:
     """Every page, as judged by the model that was trained without its fold."""
-    # Scoring a file must not wait for torch.
+    # Scoring a file must not wait for what training imports.
     from paleotype.collection.prepared import prepare
     from paleotype.workflows.jobs import fit_side_by_side, planned
     from paleotype.workflows.training import fold_parts, out_of_fold
@@ -93,7 +102,11 @@ def load_evaluation(path: Path) -> Evaluation:
     for outcome in stored["outcomes"]:
         image = Path(os.path.normpath(path.parent.absolute() / outcome["item"]["path"]))
         item = Item(**outcome["item"] | {"path": image})
-        outcomes.append(Outcome(item, Prediction(**outcome["prediction"], path=str(image))))
+        heads = {
+            name: Answer(**answer | {"labels": tuple(answer["labels"])})
+            for name, answer in outcome["prediction"].pop("heads").items()
+        }
+        outcomes.append(Outcome(item, Prediction(**outcome["prediction"], path=str(image), heads=heads)))
     return Evaluation(**stored | {"outcomes": outcomes, "notes": tuple(stored["notes"])})
 
 
@@ -117,6 +130,8 @@ def _notes(model: Model, outcomes: list[Outcome]) -> list[str]:
         notes.append(f"The model has seen other pages of books named {listed(books)}, which flatters it.")
     if lacking := sorted({item.label for item in items} - set(model.classes)):
         notes.append(f"The model has no class {listed(lacking, len(lacking))}; those pages count as wrong.")
+    if unscored := [h.name for h in model.other_heads if not any(h.name in item.targets for item in items)]:
+        notes.append(f"These pages have no targets for {listed(unscored)}, which is therefore not scored.")
     if unreadable := [outcome.item.name for outcome in outcomes if outcome.prediction.status == "unreadable"]:
         notes.append(f"Unreadable, and counted as wrong: {listed(unreadable)}.")
     return notes

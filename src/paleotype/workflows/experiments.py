@@ -58,8 +58,9 @@ def train_tracked(
         log_scores(run, "validation", trained.validation)
         if trained.validation:
             _log_confusions(run, "validation", score(trained.validation))
-        run.log_figure(curves_figure(trained.history), "curves.png")
-        run.log_figure(inputs_figure(augmented_examples(collection, config)), "augmented_inputs.png")
+        if not config.classifier:
+            run.log_figure(curves_figure(trained.history), "curves.png")
+            run.log_figure(inputs_figure(augmented_examples(collection, config)), "augmented_inputs.png")
         log_model(run, output)
         return Tracked(
             trained, register(experiment, run, trained.model, trained.validation, collection, executor)

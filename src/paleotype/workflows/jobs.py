@@ -1,4 +1,4 @@
-"""From split collections to uncalibrated models."""
+"""From split collections to uncalibrated models. torch is imported only for a network."""
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -8,23 +8,21 @@ from functools import partial
 from importlib.metadata import version
 
 import numpy as np
-import torch
 from filelock import FileLock
 
 from paleotype.collection.items import Collection
 from paleotype.collection.prepared import Prepared
 from paleotype.config.schema import ModelConfig
 from paleotype.errors import PaleotypeError
+from paleotype.evaluation.targets import heads_for, with_targets
 from paleotype.files import cache_folder, value_digest
 from paleotype.inference.landmarks import Landmarks
 from paleotype.inference.model_file import EMBEDDING
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
-from paleotype.training.export import described
-from paleotype.training.fitting import Job
+from paleotype.training.describing import described
 from paleotype.training.history import Check
-from paleotype.training.launching import run
-from paleotype.training.samples import centres, representatives
+from paleotype.training.job import Job, centres, representatives
 
 LANDMARK_PAGES = 400
 LANDMARK_INPUTS = 4
@@ -40,28 +38,36 @@ class Candidate:
 @contextmanager
 def planned(parts: Sequence[Collection], config: ModelConfig, prepared: Prepared) -> Iterator[list[Job]]:
     """A job for each split. Their checkpoints outlive an interruption, for the same call to go on from."""
+    config = replace(config, view=prepared.view)
+    inked = [part.having(item for item in part.items if prepared.count(item)) for part in parts]
+    taught = [item for part in inked for item in part.part("train").items]
+    classes = sorted({label for item in taught for label in item.weights})
+    if len({item.label for item in taught} if config.classifier else classes) < 2:
+        raise PaleotypeError(f"Training needs written pages of two classes or more, and has {len(classes)}.")
+    heads = heads_for(config, classes, taught)
+    # By content, so that renaming a file changes nothing.
+    training = [
+        sorted(with_targets(part.part("train").items, heads), key=lambda item: (item.key, item.label))
+        for part in inked
+    ]
     identity = [
         version("paleotype"),
         asdict(config),
         prepared.digest,
         [(p.digest, p.split_digest) for p in parts],
+        [[item.targets for item in items] for items in training],
     ]
     folder = cache_folder() / "checkpoints" / value_digest(identity)[:20]
-    inked = [part.having(item for item in part.items if prepared.count(item)) for part in parts]
-    classes = sorted({label for part in inked for label in part.part("train").classes})
-    if len(classes) < 2:
-        raise PaleotypeError(f"Training needs written pages of two classes or more, and has {len(classes)}.")
     jobs = [
         Job(
             config,
-            classes,
+            heads,
             prepared,
-            # By content, so that renaming a file changes nothing.
-            train=sorted(part.part("train").items, key=lambda item: (item.key, item.label)),
+            train=items,
             validation=[item for item in part.part("val").items if item.label in classes],
             folder=folder / str(number),
         )
-        for number, part in enumerate(inked)
+        for number, (part, items) in enumerate(zip(inked, training, strict=True))
     ]
     with FileLock(folder.with_suffix(".lock")):
         try:
@@ -71,11 +77,15 @@ def planned(parts: Sequence[Collection], config: ModelConfig, prepared: Prepared
         except Exception:
             shutil.rmtree(folder, ignore_errors=True)
             raise
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)  # a classical model leaves none
 
 
 def fit_side_by_side(jobs: Sequence[Job], executor: Executor) -> None:
     """Small networks gain more from a core each than from sharing cores. `finish` picks up the results."""
+    if jobs[0].config.classifier:
+        return
+    import torch
+
     cores = executor.workers or torch.get_num_threads()
     workers = min(cores, len(jobs))
     if workers > 1 and not torch.cuda.is_available() and (jobs[0].config.schedule.devices or 1) == 1:
@@ -84,16 +94,32 @@ def fit_side_by_side(jobs: Sequence[Job], executor: Executor) -> None:
 
 
 def _fit_alone(job: Job, threads: int) -> None:
+    import torch
+
+    from paleotype.training.launching import run
+
     torch.set_num_threads(threads)
     run(job, lambda _: None)
 
 
 def finish(job: Job, on_check: Callable[[Check], None] | None = None) -> Candidate:
-    exported = run(job, on_check or (lambda _: None))
-    model = Model(exported.content, torch.get_num_threads())
+    if job.config.classifier:
+        from paleotype.training import classical
+
+        exported, threads = classical.run(job), 1
+    else:
+        import torch
+
+        from paleotype.training.launching import run
+
+        exported, threads = run(job, on_check or (lambda _: None)), torch.get_num_threads()
+    model = Model(exported.content, threads)
+    pages = (
+        job.prepared.inputs(item)[:LANDMARK_INPUTS] for item in representatives(job.train, LANDMARK_PAGES)
+    )
     embeddings = [
-        model.run(centres(job.prepared.inputs(item)[:LANDMARK_INPUTS], job.config.view.size))[EMBEDDING]
-        for item in representatives(job.train, LANDMARK_PAGES)
+        model.run(inputs if job.config.classifier else centres(inputs, job.config.view.size))[EMBEDDING]
+        for inputs in pages
     ]
     landmarks = Landmarks.of(np.array([embedding.mean(axis=0) for embedding in embeddings]))
     content = described(exported.content, replace(model.info, landmarks=landmarks.pack()))

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from paleotype.collection.items import Collection
 from paleotype.config.loading import flatten
 from paleotype.config.schema import ModelConfig
+from paleotype.evaluation.head_scores import flat_head_scores, head_scores, in_words
 from paleotype.evaluation.metrics import Scores, score
 from paleotype.evaluation.outcomes import Outcome
 from paleotype.tracking import Run, safe_name
@@ -15,6 +16,7 @@ from paleotype.wording import counted
 
 HEADLINE = (
     "accuracy",
+    "top5_accuracy",
     "book_accuracy",
     "macro_precision",
     "macro_recall",
@@ -27,7 +29,8 @@ HASH_LENGTH = 16
 
 def log_config(run: Run, config: ModelConfig, collection: Collection) -> None:
     """Of the collection, only what training is given."""
-    settings, training = flatten(asdict(config)), collection.part("train", "val")
+    settings = flatten({key: value for key, value in asdict(config).items() if key not in config.unused})
+    training = collection.part("train", "val")
     sizes = {f"{part}_pages": len(collection.part(part)) for part in ("train", "val")}
     hashes = {f"training_{name}": value for name, value in hashes_of(training).items()}
     run.log_params(
@@ -53,6 +56,8 @@ def log_scores(run: Run, part: str, outcomes: Sequence[Outcome]) -> None:
     if outcomes:
         scores = score(outcomes)
         metrics = {f"{part}_{name}": value for name, value in headline(scores).items()}
+        for name, value in flat_head_scores(head_scores(outcomes)).items():
+            metrics[f"{part}_{safe_name(name)}"] = value
         for label, of_class in scores.by_class.items():
             for name in ("precision", "recall", "f1"):
                 metrics[f"{part}_per_class/{name}/{safe_name(label)}"] = getattr(of_class, name)
@@ -69,4 +74,5 @@ def score_line(part: str, outcomes: Sequence[Outcome]) -> str:
     scores = score(outcomes)
     books = f" of {counted(scores.books, 'book')}" if any(outcome.item.book for outcome in outcomes) else ""
     pages = counted(scores.pages, "page")
-    return f"{part}: accuracy {scores.accuracy:.1%}, macro-F1 {scores.macro_f1:.3f}, on {pages}{books}"
+    lines = [f"{part}: accuracy {scores.accuracy:.1%}, macro-F1 {scores.macro_f1:.3f}, on {pages}{books}"]
+    return "\n".join([*lines, *(f"  {name}: {in_words(own)}" for name, own in head_scores(outcomes).items())])

@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from paleotype.inference.batch.rows import answer_fields
 from paleotype.inference.predictor import Model
 
 FIELDS = ("page", "status", "label", "confidence", "message", "probabilities")
@@ -21,7 +22,9 @@ class ServedModel:
                 image = Path(scratch, "image")
                 image.write_bytes(content)
                 for prediction in self.model.classify([image]):
-                    answers.append({"row": row, **{name: getattr(prediction, name) for name in FIELDS}})
+                    fields = {name: getattr(prediction, name) for name in FIELDS}
+                    heads = {name: answer_fields(own) for name, own in prediction.heads.items()}
+                    answers.append({"row": row, **fields, **({"heads": heads} if heads else {})})
         return answers
 
 

@@ -12,17 +12,17 @@ from paleotype.collection.items import Collection
 from paleotype.collection.prepared import Prepared, prepare
 from paleotype.collection.splitting import fold_collection, split_collection
 from paleotype.config.schema import ModelConfig, SplitConfig
-from paleotype.evaluation.calibration import Examined, calibrate, cross_fitted
+from paleotype.evaluation.calibration import Examined
+from paleotype.evaluation.head_calibration import calibrate_heads, judged_by_other_folds
 from paleotype.evaluation.outcomes import Outcome, marks_of
 from paleotype.files import write_whole
 from paleotype.imaging.scan import Grey
 from paleotype.inference.model_file import Calibration
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
-from paleotype.training.export import described
-from paleotype.training.fitting import Job
+from paleotype.training.describing import described
 from paleotype.training.history import Check
-from paleotype.training.samples import TrainingSamples
+from paleotype.training.job import Job
 from paleotype.wording import counted, listed
 from paleotype.workflows.examining import examine
 from paleotype.workflows.jobs import Candidate, finish, fit_side_by_side, planned
@@ -76,7 +76,7 @@ def train(
             pages = [page for fold in held_out.examined for page in fold]
         else:
             pages = examine(final.model, known.part("val"), executor)
-        calibration = calibrate(pages, classes, config.target_precision)
+        calibration = calibrate_heads(pages, final.model.info.heads, config.target_precision)
         seconds = max(time.perf_counter() - started, final.seconds)  # a resumed run began earlier
         facts = {
             "paleotype": version("paleotype"),
@@ -110,17 +110,19 @@ def out_of_fold(jobs: Sequence[Job], parts: Sequence[Collection], executor: Exec
         examine(candidate.model, part.part("test"), executor)
         for candidate, part in zip(candidates, parts, strict=True)
     ]
-    outcomes = cross_fitted(examined, jobs[0].classes, jobs[0].config.target_precision)
+    outcomes = judged_by_other_folds(examined, jobs[0].heads, jobs[0].config.target_precision)
     return OutOfFold(candidates, examined, outcomes)
 
 
 def augmented_examples(collection: Collection, config: ModelConfig, count: int = 24) -> Grey:
     """Inputs as the network sees them in training, less those that only teach it orientation."""
+    from paleotype.training.samples import TrainingSamples  # needs torch
+
     pages = collection.part("train")
     prepared = prepare(pages, config.view)
     upright = replace(config, schedule=replace(config.schedule, turned=0))
     items = [item for item in pages.items if prepared.count(item)]
-    samples = TrainingSamples(items, prepared, pages.classes, upright)
+    samples = TrainingSamples(items, prepared, [], upright)
     return np.array([samples[number][0] for number in range(count)])
 
 

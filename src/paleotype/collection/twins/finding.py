@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from paleotype.collection.items import Collection, Item
 from paleotype.collection.survey import Look, Survey, read_for_comparison, survey_folder
 from paleotype.collection.twins.features import at_working_size
-from paleotype.collection.twins.glyphs import is_glyph_sized, outline_code, same_glyph
+from paleotype.collection.twins.glyphs import is_glyph_sized, outline_code, outline_of, same_glyph
 from paleotype.collection.twins.index import candidate_codes, candidate_pages
 from paleotype.collection.twins.overlay import find_transform, same_page
 from paleotype.files import value_digest, write_whole
@@ -48,7 +48,7 @@ def find_copies(collection: Collection, survey: Survey, executor: Executor) -> l
     readable = [item for item in collection.items if item.key in survey.looks]
     # In order of content, so that renaming files changes nothing.
     pages = [(item, survey.looks[key]) for key, item in sorted({item.key: item for item in readable}.items())]
-    leader = components(_cached_links(pages, executor))
+    leader = components(_cached_links(pages, survey.glyphs, executor))
     sets = defaultdict(list)
     for item in readable:
         sets[leader.get(item.key, item.key)].append(item)
@@ -68,20 +68,20 @@ def components(links: Iterable[Link]) -> dict[str, str]:
     return {name: first.setdefault(part, name) for name, part in zip(names, parts, strict=True)}
 
 
-def _cached_links(pages: list[Page], executor: Executor) -> list[Link]:
+def _cached_links(pages: list[Page], glyphs: bool, executor: Executor) -> list[Link]:
     path = survey_folder() / "links" / f"{value_digest([item.key for item, _ in pages])}.json"
     with suppress(OSError, ValueError):
         return [(first, second) for first, second in json.loads(path.read_bytes())]
-    links = _links(pages, executor)
+    links = _links(pages, glyphs, executor)
     write_whole(path, json.dumps(links))
     return links
 
 
-def _links(pages: list[Page], executor: Executor) -> list[Link]:
+def _links(pages: list[Page], glyphs: bool, executor: Executor) -> list[Link]:
     """A page's features all point to its closest copy, so sets are searched again, by one page of each."""
     links: list[Link] = []
     tried: set[Link] = set()
-    while found := [*_page_links(pages, tried, executor), *_glyph_links(pages)]:
+    while found := [*_page_links(pages, tried, executor), *_glyph_links(pages, glyphs)]:
         links += found
         leaders = set(components(links).values())
         pages = [(item, look) for item, look in pages if item.key in leaders]
@@ -109,11 +109,11 @@ def _verified_link(pair: tuple[Page, Page]) -> Link | None:
     return (first.key, second.key) if same_page(one, other, transform) else None
 
 
-def _glyph_links(pages: list[Page]) -> Iterator[Link]:
-    small = [is_glyph_sized(look.facts.width, look.facts.height) for _, look in pages]
+def _glyph_links(pages: list[Page], glyphs: bool) -> Iterator[Link]:
+    small = [glyphs or is_glyph_sized(look.facts.width, look.facts.height) for _, look in pages]
     if not any(small):
         return
-    for first, second in candidate_codes(np.array([outline_code(look.thumbnail) for _, look in pages])):
-        (one, one_look), (other, other_look) = pages[first], pages[second]
-        if (small[first] or small[second]) and same_glyph(one_look.thumbnail, other_look.thumbnail):
-            yield one.key, other.key
+    outlines = [outline_of(look.thumbnail) for _, look in pages]
+    for first, second in candidate_codes(np.array([outline_code(outline) for outline in outlines])):
+        if (small[first] or small[second]) and same_glyph(outlines[first], outlines[second]):
+            yield pages[first][0].key, pages[second][0].key

@@ -18,17 +18,17 @@ def is_glyph_sized(width: int, height: int) -> bool:
     return width * height <= LARGEST_AREA
 
 
-def outline_code(thumbnail: Grey) -> NDArray[np.uint8]:
+def outline_code(outline: NDArray) -> NDArray[np.uint8]:
     """256 bits: the signs of the lowest frequencies, whichever of ink and paper is the lighter."""
-    lowest = cv2.dct(_outline(thumbnail))[:16, :16]
+    lowest = cv2.dct(outline)[:16, :16]
     return np.packbits(lowest > 0)
 
 
-def same_glyph(first: Grey, second: Grey) -> bool:
-    return float(np.vdot(_outline(first), _outline(second))) >= LEAST_CORRELATION
+def same_glyph(first: NDArray, second: NDArray) -> bool:
+    return float(np.vdot(first, second)) >= LEAST_CORRELATION
 
 
-def _outline(thumbnail: Grey) -> NDArray[np.float32]:
+def outline_of(thumbnail: Grey) -> NDArray[np.float32]:
     small = cv2.resize(thumbnail.astype(np.float32), (32, 32), interpolation=cv2.INTER_AREA)
     # Without the broad shading, in which all small pictures of pages are alike.
     outline = cv2.GaussianBlur(small, (0, 0), 0.8) - cv2.GaussianBlur(small, (0, 0), 4)

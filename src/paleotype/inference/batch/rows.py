@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from paleotype.inference.prediction import Prediction
+from paleotype.inference.model_file import Head
+from paleotype.inference.prediction import Answer, Prediction
 from paleotype.spreadsheet import cell_text, csv_line
 
 ANSWER = ("path", "page", "status", "label", "confidence", "message", "second_label", "second_share")
@@ -47,30 +48,41 @@ class RowFormat(Protocol):
 
 def row_fields(prediction: Prediction, pages: int, model: str, file_stamp: str) -> dict[str, Any]:
     answer = {key: _rounded(getattr(prediction, key)) for key in ANSWER}
-    probabilities = {name: _rounded(value) for name, value in prediction.probabilities.items()}
+    heads = {name: answer_fields(own) for name, own in prediction.heads.items()}
     return {
         **answer,
-        "probabilities": probabilities,
+        "probabilities": _rounded(prediction.probabilities),
+        **({"heads": heads} if heads else {}),
         "pages": pages,
         "model": model,
         "file_stamp": file_stamp,
     }
 
 
+def answer_fields(answer: Answer) -> dict[str, Any]:
+    return {key: _rounded(getattr(answer, key)) for key in ("label", "confidence", "probabilities")}
+
+
 def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: round(inner, DECIMALS) for name, inner in value.items()}
     return round(value, DECIMALS) if isinstance(value, float) else value
 
 
 @dataclass(frozen=True)
 class CsvRows:
     classes: Sequence[str]
+    heads: Sequence[Head] = ()  # beside the label
 
     def header(self) -> str:
-        return csv_line([*ANSWER, *(f"p_{name}" for name in self.classes), *ORIGIN])
+        others = (f"{head.name}{end}" for head in self.heads for end in ("", "_confidence"))
+        return csv_line([*ANSWER, *(f"p_{name}" for name in self.classes), *others, *ORIGIN])
 
     def line(self, fields: Mapping[str, Any]) -> str:
         probabilities = map(fields["probabilities"].get, self.classes)
-        return csv_line([*map(fields.get, ANSWER), *probabilities, *map(fields.get, ORIGIN)])
+        answers = (fields.get("heads", {}).get(head.name, {}) for head in self.heads)
+        others = (answer.get(key) for answer in answers for key in ("label", "confidence"))
+        return csv_line([*map(fields.get, ANSWER), *probabilities, *others, *map(fields.get, ORIGIN)])
 
     def parse(self, lines: Iterable[str]) -> Iterator[Row]:
         records = _records(lines)
@@ -100,7 +112,10 @@ def _records(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
 def _our_header(record: str) -> list[str]:
     header = next(csv.reader([record]))
     between = header[len(ANSWER) : -len(ORIGIN)]
-    if header != [*ANSWER, *between, *ORIGIN] or not all(name.startswith("p_") for name in between):
+    others = [name for name in between if not name.startswith("p_")]
+    if header != [*ANSWER, *between, *ORIGIN] or others[1::2] != [
+        f"{name}_confidence" for name in others[::2]
+    ]:
         raise ValueError("another header")
     return header
 
@@ -129,5 +144,5 @@ class JsonRows:
                     yield row
 
 
-def row_format(name: str, classes: Sequence[str]) -> RowFormat:
-    return JsonRows() if name == "jsonl" else CsvRows(classes)
+def row_format(name: str, classes: Sequence[str], heads: Sequence[Head] = ()) -> RowFormat:
+    return JsonRows() if name == "jsonl" else CsvRows(classes, heads)

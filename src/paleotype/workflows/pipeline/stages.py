@@ -105,6 +105,7 @@ def train(model: str) -> Iterator[str]:
 
 
 def evaluate(model: str) -> Iterator[str]:
+    from paleotype.evaluation.head_scores import flat_head_scores
     from paleotype.workflows.evaluating import save_evaluation
     from paleotype.workflows.experiments import evaluate_tracked
     from paleotype.workflows.recording import headline, score_line
@@ -112,7 +113,7 @@ def evaluate(model: str) -> Iterator[str]:
     files = files_of(model)
     evaluation = evaluate_tracked(_pages(layout.SPLIT), files.model)
     save_evaluation(evaluation, files.evaluation)
-    _write_json(files.metrics, headline(evaluation.scores))
+    _write_json(files.metrics, headline(evaluation.scores) | flat_head_scores(evaluation.heads))
     answers = [
         {"label": outcome.item.label, "answer": outcome.prediction.label or outcome.prediction.status}
         for outcome in evaluation.outcomes

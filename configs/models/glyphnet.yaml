@@ -1,0 +1,27 @@
+# The default for glyphs: a small residual network that halves the map early. Any view.size will do.
+view: {name: glyph, size: 32, pen: 0.07}
+network:
+  name: residual
+  blocks: [[32, 32], [64, 64, 64], [96, 96, 96]]
+  dropout: 0.1
+augmentation:
+  strength: 0.5
+  rotation: 20
+  shear: 24
+  zoom: 0.2
+  shift: 0.1
+  stretch: 0.5
+  wobble: 0.1
+  stroke_width: 1.0
+schedule:
+  steps: 30000
+  batch_size: 64
+  learning_rate: 0.006
+  weight_decay: 0.05
+  label_smoothing: 0.1
+  checks: 10
+profiles:
+  quick:
+    schedule: {steps: 4000, checks: 5}
+  sample:
+    schedule: {steps: 200, checks: 2}

@@ -1,0 +1,50 @@
+"""Arguments and options of the commands that read labelled collections."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from paleotype.collection.items import PREFIX_END
+from paleotype.config.schema import DEFAULT_GLYPH_MODEL, DEFAULT_MODEL, ModelConfig
+from paleotype.errors import PaleotypeError
+
+
+def _sources(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Path | dict[str, Path]:
+    named: dict[str, Path] = {}
+    for text in given:
+        prefix, equals, rest = text.partition("=")
+        plain = not equals or Path(text).exists()
+        path = click.Path(exists=True, path_type=Path).convert(text if plain else rest, param, ctx)
+        source = Path(str(path))
+        if plain and len(given) == 1:
+            return source
+        if plain:
+            prefix = (source if source.is_dir() else source.parent).resolve().name
+        if prefix in named or not prefix or PREFIX_END in prefix:
+            raise PaleotypeError(
+                f"{text} needs a prefix of its own, with no {PREFIX_END}. Write PREFIX={source}."
+            )
+        named[prefix] = source
+    return named
+
+
+collections = click.argument(
+    "source", metavar="[PREFIX=]COLLECTION...", nargs=-1, required=True, callback=_sources
+)
+model_config = click.option(
+    "--model",
+    metavar="NAME|FILE",
+    help=f"The model config.  [default: {DEFAULT_GLYPH_MODEL} for glyphs, or else {DEFAULT_MODEL}]",
+)
+
+
+def default_model(kind: str) -> str:
+    model = DEFAULT_GLYPH_MODEL if kind == "glyphs" else DEFAULT_MODEL
+    click.echo(f"The collection holds {kind}, so the model is {model}. --model chooses another.", err=True)
+    return model
+
+
+def require_effect(keys: Iterable[str], config: ModelConfig) -> None:
+    if idle := [key for key in keys if key.partition(".")[0] in config.unused]:
+        raise PaleotypeError(f"`{idle[0]}` has no effect on {config.name}. Leave it out.")

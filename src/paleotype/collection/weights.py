@@ -1,0 +1,55 @@
+"""Labels of pages in more than one script: `a|b` for equal shares, or `a:0.7|b:0.3`."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from paleotype.errors import PaleotypeError
+
+ROUNDED_SUM = 0.06  # how far from 1 a row of a belonging matrix may add up
+
+
+def parse_weights(cell: str, where: str) -> dict[str, float]:
+    """Shares that add up to 1, the greatest first. A cell with no two names is one class, such as `|`."""
+    parts = [part.strip() for part in cell.split("|") if part.strip()]
+    if len(parts) < 2:
+        return {cell: 1.0}
+    split = [part.rpartition(":") for part in parts]
+    numbers = [_number(weight) if name else None for name, _, weight in split]
+    if all(number is None for number in numbers):
+        return _shares((part, 1.0) for part in parts)
+    weights = [number for number in numbers if number is not None and number >= 0]
+    if len(weights) < len(parts) or not any(weights):
+        raise PaleotypeError(
+            f"{where} has the label {cell!r}. Give each class a weight, as in a:0.7|b:0.3, or none of them."
+        )
+    return _shares(zip((name.strip() for name, _, _ in split), weights, strict=True))
+
+
+def joined_labels(numbers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """One label cell for each row of numbered columns, which hold either weights or a script each."""
+    weights = [[_number(cell or "0") for cell in row] for row in rows]
+    sums = [sum(math.inf if weight is None else weight for weight in row) for row in weights]
+    # CLaMM's scripts are numbers too, but their rows do not all add up to 1.
+    shares = sum(abs(total - 1) < ROUNDED_SUM for total in sums) >= sum(total > 0 for total in sums)
+    if shares or (math.inf not in sums and any(weight and weight % 1 for row in weights for weight in row)):
+        kept = (
+            [(name, weight) for name, weight in zip(numbers, row, strict=True) if weight] for row in weights
+        )
+        return [row[0][0] if len(row) == 1 else "|".join(f"{n}:{w}" for n, w in row) for row in kept]
+    return ["|".join(dict.fromkeys(cell for cell in row if cell not in ("", "0"))) for row in rows]
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text.strip().removesuffix("%").replace(",", "."))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _shares(weights: Iterable[tuple[str, float]]) -> dict[str, float]:
+    totals: dict[str, float] = {}
+    for name, weight in weights:
+        totals[name] = totals.get(name, 0) + weight
+    whole = sum(totals.values())
+    return {name: totals[name] / whole for name in sorted(totals, key=lambda n: -totals[n]) if totals[name]}
