@@ -28,6 +28,11 @@ def write_whole(path: Path, content: str | bytes) -> None:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def written_name(path: str | Path) -> str:
+    """A name need not be valid UTF-8, but a row must be."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -48,6 +48,12 @@ existing = click.Path(exists=True, readable=False, path_type=Path)
     help="Also write one row a book.",
 )
 @click.option(
+    "--report",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Write DIR/index.html, a page on which to confirm or correct the answers.",
+)
+@click.option(
     "--book-depth",
     type=click.IntRange(0),
     metavar="N",
@@ -66,6 +72,7 @@ def command(
     row_format: str | None,
     sort_into: Path | None,
     books: Path | None,
+    report: Path | None,
     book_depth: int | None,
     alto: Path | None,
     page_xml: Path | None,
@@ -77,9 +84,9 @@ def command(
     One image prints its five likeliest scripts. More give one row a page, on standard output or in OUT.
     The exit status is 3 if any page was unreadable.
     """
-    if book_depth is not None and not books:
-        raise PaleotypeError("--book-depth shapes the table of books. Add --books OUT.csv.")
-    if (alto or page_xml) and ((alto and page_xml) or sort_into or books or row_format):
+    if book_depth is not None and not (books or report):
+        raise PaleotypeError("--book-depth says what a book is. Add --books OUT.csv or --report DIR.")
+    if (alto or page_xml) and ((alto and page_xml) or sort_into or books or report or row_format):
         raise PaleotypeError("--alto and --page-xml each go with -o alone. Run the rest as another command.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -94,7 +101,7 @@ def command(
             all_read = _annotate(
                 paths, "alto" if alto else "page-xml", originals, output, predictor, executor
             )
-        elif not (output or row_format or sort_into or books or scheduler) and _is_one_image(paths):
+        elif not (output or row_format or sort_into or books or report or scheduler) and _is_one_image(paths):
             prediction = predictor.classify_page(paths[0])
             _answers.show_page(prediction, predictor.classes)
             all_read = prediction.status != "unreadable"
@@ -102,9 +109,13 @@ def command(
             from paleotype.workflows.classifying import Archive, classify_archive
 
             row_format = row_format or _format_of(output)
-            archive = Archive(paths, output or _answers.write_row, row_format, sort_into, books, book_depth)
+            archive = Archive(
+                paths, output or _answers.write_row, row_format, sort_into, books, book_depth, report
+            )
             summary = classify_archive(archive, predictor, executor)
             _answers.show_summary(summary, predictor)
+            if report:
+                click.echo(f"To review the pages, open {report / 'index.html'} in a browser.", err=True)
             all_read = not summary.statuses["unreadable"]
     except KeyboardInterrupt:
         click.echo("Interrupted." + (" Run the same command to go on." if output else ""), err=True)

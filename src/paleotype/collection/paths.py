@@ -5,6 +5,9 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
+from paleotype.collection.sheets import INVISIBLE
+from paleotype.files import written_name
+
 
 def folded(text: str) -> str:
     """The same for spellings that differ only in case, spacing or Unicode form."""
@@ -24,6 +27,8 @@ class FileFinder:
     def find(self, written: str) -> Path | None:
         if os.path.isfile(exact := self.root / written):  # noqa: PTH113 - Path raises for an overlong name
             return Path(os.path.normpath(exact)) if ".." not in exact.parts else exact
+        if Path(written).is_absolute() and (here := self._walk(exact.parts)):
+            return here
         windows = PureWindowsPath(written)
         if not windows.anchor:
             return self._walk(windows.parts)
@@ -34,7 +39,8 @@ class FileFinder:
     def _walk(self, parts: tuple[str, ...]) -> Path | None:
         path = self.root
         for part in parts:
-            names = [part] if part == ".." else self._listing(path).get(folded(part), [])
+            as_it_is = part == ".." or Path(part).is_absolute()
+            names = [part] if as_it_is else self._listing(path).get(folded(part), [])
             if part not in names and len(names) != 1:
                 return None
             path /= part if part in names else names[0]
@@ -43,6 +49,7 @@ class FileFinder:
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:
             self._listings[folder] = defaultdict(list)
-            for entry in folder.iterdir() if folder.is_dir() else ():
-                self._listings[folder][folded(entry.name)].append(entry.name)
+            for entry in folder.iterdir() if folder.is_dir() and os.access(folder, os.R_OK) else ():
+                as_read = INVISIBLE.sub("", written_name(entry.name))  # from a table that names it
+                self._listings[folder][folded(as_read)].append(entry.name)
         return self._listings[folder]

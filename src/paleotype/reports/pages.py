@@ -1,5 +1,7 @@
-"""Self-contained HTML pages, from the templates beside this file."""
+"""HTML pages, from the templates beside this file."""
 
+import base64
+import hashlib
 from functools import cache
 from pathlib import Path
 
@@ -10,12 +12,24 @@ from paleotype.errors import PaleotypeError
 from paleotype.wording import counted, listed
 
 PAGE = "index.html"
+TEMPLATES = Path(__file__).with_name("templates")
 MARK = b'<meta name="generator" content="paleotype">'
 
 
 def render_page(template: str, **values: object) -> str:
     page = _environment().get_template(template).render(**values)
     return page.encode(errors="backslashreplace").decode()  # a file's name need not be valid text
+
+
+def joined_script(*names: str) -> dict[str, str]:
+    """A template's `script` and `script_hash`. A page opened from a disk may import no module."""
+    script = "\n".join((TEMPLATES / f"{name}.js").read_text("utf-8") for name in ("elements", *names))
+    return {"script": script, "script_hash": integrity(script.encode())}
+
+
+def integrity(content: bytes) -> str:
+    """The hash by which a page tells a browser what it may run."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}"
 
 
 def check_report_folder(folder: Path, *others: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from paleotype.errors import PaleotypeError
 from paleotype.imaging.discovery import find_images
@@ -14,10 +15,13 @@ from paleotype.inference.batch.ledger import Ledger
 from paleotype.inference.batch.output import Output
 from paleotype.inference.batch.rows import RowFormat, row_format
 from paleotype.inference.batch.sources import Source, common_folder
-from paleotype.inference.batch.work import classify_files
+from paleotype.inference.batch.work import Job, classify_files
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
 from paleotype.progress import progress
+
+if TYPE_CHECKING:
+    from paleotype.reports.review import ReviewFolder
 
 Write = Callable[[str], object]
 
@@ -30,6 +34,7 @@ class Archive:
     sort_into: Path | None = None
     books: Path | None = None
     book_depth: int | None = None
+    report: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -43,15 +48,20 @@ class Summary:
 
 def classify_archive(archive: Archive, model: Model, executor: Executor) -> Summary:
     _check_destinations(archive)
-    rows = row_format(archive.format, model.classes)
+    rows = row_format(archive.format, model.classes, model.other_heads)
+    review = _review_folder(archive.report, model) if archive.report else None
+    job = Job(model, rows, previews=review is not None)
     with _ledger() as ledger:
         with _destination(archive, rows, model, ledger) as write:
-            added = _add_missing_rows(ledger, model, rows, executor, write)
+            added = _add_missing_rows(ledger, job, executor, write, review)
         root = common_folder(archive.paths)
         if archive.books:
             books.write_books(
                 archive.books, ledger.answers(), root, archive.book_depth, model.classes, model.identity
             )
+        if review:
+            _add_missing_previews(ledger, job, executor, review)
+            review.write(ledger.answers(), root, archive.book_depth)
         not_sorted = []
         if archive.sort_into:
             answers = progress(ledger.answers(), "Sorting", unit="file")
@@ -69,6 +79,12 @@ def _check_destinations(archive: Archive) -> None:
         for path in archive.paths:
             if path.resolve().is_relative_to(archive.sort_into.resolve()):
                 raise PaleotypeError(f"{path} lies in the --sort-into folder. Sort into another folder.")
+
+
+def _review_folder(folder: Path, model: Model) -> "ReviewFolder":
+    from paleotype.reports.review import ReviewFolder  # a run without a report starts sooner without it
+
+    return ReviewFolder(folder, model)
 
 
 @contextmanager
@@ -112,14 +128,21 @@ def _list_files(archive: Archive, ledger: Ledger) -> None:
         )
 
 
-def _add_missing_rows(ledger: Ledger, model: Model, rows: RowFormat, executor: Executor, write: Write) -> int:
+def _add_missing_rows(
+    ledger: Ledger, job: Job, executor: Executor, write: Write, review: "ReviewFolder | None"
+) -> int:
+    if review:
+        review.begin()
     added = 0
     with (
         progress(None, "Classifying", total=sum(1 for _ in ledger.unfinished())) as bar,
-        closing(classify_files(ledger.unfinished(), model, rows, executor)) as answered,
+        closing(classify_files(ledger.unfinished(), job, executor)) as answered,
     ):
         last_path = None
-        for row in answered:
+        for answer in answered:
+            if review:
+                review.keep(answer)
+            row = answer.row
             write(row.line)
             ledger.add_row(row)
             added += 1
@@ -127,6 +150,12 @@ def _add_missing_rows(ledger: Ledger, model: Model, rows: RowFormat, executor: E
             bar.update()
             last_path = row.path
     return added
+
+
+def _add_missing_previews(ledger: Ledger, job: Job, executor: Executor, review: "ReviewFolder") -> None:
+    with closing(classify_files(review.lacking(ledger.answers()), job, executor)) as answered:
+        for answer in progress(answered, "Adding earlier pages to the report"):
+            review.keep(answer)
 
 
 def _summarise(ledger: Ledger, added: int, not_sorted: list[Path]) -> Summary:

@@ -35,7 +35,7 @@ def write_books(
     scripts: dict[Path, Counter[str | None]] = defaultdict(Counter)
     statuses: dict[Path, Counter[str]] = defaultdict(Counter)
     for source, rows in answers:
-        book = _book_of(source, rows[0].pages, root, depth)
+        book = book_of(source, rows[0].pages, root, depth)
         scripts[book].update(row.label for row in rows if row.status == "ok")
         statuses[book].update(row.status for row in rows)
 
@@ -48,7 +48,7 @@ def write_books(
     write_csv(path, [*LEADING, *(f"pages_{name}" for name in classes)], map(cells, statuses))
 
 
-def _book_of(source: Source, pages: int, root: Path, depth: int | None) -> Path:
+def book_of(source: Source, pages: int, root: Path, depth: int | None) -> Path:
     name = Path(source.name)
     if pages > 1 or name.suffix.lower() == ".pdf":
         return name

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paleotype.errors import PaleotypeError
+from paleotype.files import written_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,9 +18,7 @@ class Source:
 
     @classmethod
     def of(cls, path: Path) -> "Source":
-        # A name need not be valid UTF-8, but a row must be.
-        name = os.fsencode(path).decode(errors="backslashreplace")
-        return cls(str(path.absolute()), name, file_stamp(path))
+        return cls(str(path.absolute()), written_name(path), file_stamp(path))
 
     @property
     def path(self) -> Path:

@@ -2,12 +2,13 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 from paleotype.errors import UnreadableImageError
+from paleotype.files import file_digest
 from paleotype.imaging.decoding import count_pages
+from paleotype.inference.batch.previews import Preview, classify_with_preview
 from paleotype.inference.batch.rows import Row, RowFormat, row_fields
 from paleotype.inference.batch.sources import Source, Unfinished
 from paleotype.inference.prediction import Prediction
@@ -17,25 +18,49 @@ from paleotype.parallel import Executor
 CRASHED = "the decoder crashed on this file, or memory ran out"
 
 
+@dataclass(frozen=True)
+class Job:
+    """What every worker holds."""
+
+    model: Model
+    rows: RowFormat
+    previews: bool = False
+
+    def run(self, task: "FileTask | PageTask") -> Any:
+        return task.run(self)
+
+    def crashed(self, task: "FileTask | PageTask") -> Any:
+        return task.crashed(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    source: Source
+    row: Row
+    preview: Preview | None
+
+
 @dataclass(frozen=True, slots=True)
 class FileTask:
     source: Source
     done: set[int]
     pages: int
     failure: str | None = None
+    digest: str = ""  # of the content, for previews
 
-    def run(self, model: Model, rows: RowFormat) -> "FileTask":
+    def run(self, job: Job) -> "FileTask":
         try:
-            return replace(self, pages=count_pages(self.source.path))
-        except UnreadableImageError as error:
+            pages = count_pages(self.source.path)
+            return replace(self, pages=pages, digest=file_digest(self.source.path) if job.previews else "")
+        except (UnreadableImageError, OSError) as error:
             return replace(self, failure=str(error))
 
-    def crashed(self, model: Model, rows: RowFormat) -> "FileTask":
+    def crashed(self, job: Job) -> "FileTask":
         return replace(self, failure=CRASHED)
 
     def page_tasks(self) -> Iterator["PageTask"]:
         missing = (page for page in range(1, self.pages + 1) if page not in self.done)
-        return (PageTask(self.source, page, self.pages, self.failure) for page in missing)
+        return (PageTask(self.source, page, self.pages, self.failure, self.digest) for page in missing)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,46 +69,48 @@ class PageTask:
     page: int
     pages: int
     failure: str | None
+    digest: str
 
-    def run(self, model: Model, rows: RowFormat) -> Row | None:
+    def run(self, job: Job) -> Answer | None:
         """None for a file that was removed since the run began."""
         if self.failure:
-            return self._unreadable(self.failure, model, rows)
-        prediction = model.classify_page(self.source.path, self.page)
+            return self._unreadable(self.failure, job)
+        if job.previews:
+            try:
+                return self._answer(
+                    *classify_with_preview(job.model, self.source.path, self.page, self.digest), job
+                )
+            except UnreadableImageError as error:
+                return self._unreadable(str(error), job)
+        prediction = job.model.classify_page(self.source.path, self.page)
         if prediction.status == "unreadable":
-            return self._unreadable(prediction.message, model, rows)
-        return self._row(prediction, model, rows)
+            return self._unreadable(prediction.message, job)
+        return self._answer(prediction, None, job)
 
-    def crashed(self, model: Model, rows: RowFormat) -> Row | None:
-        return self._unreadable(CRASHED, model, rows)
+    def crashed(self, job: Job) -> Answer | None:
+        return self._unreadable(CRASHED, job)
 
-    def _unreadable(self, cause: str, model: Model, rows: RowFormat) -> Row | None:
+    def _unreadable(self, cause: str, job: Job) -> Answer | None:
         if self.source.was_removed():
             return None
-        return self._row(Prediction("unreadable", message=cause), model, rows)
+        prediction = Prediction("unreadable", message=cause)
+        preview = Preview.without_pictures(prediction, self.digest) if job.previews else None
+        return self._answer(prediction, preview, job)
 
-    def _row(self, prediction: Prediction, model: Model, rows: RowFormat) -> Row:
+    def _answer(self, prediction: Prediction, preview: Preview | None, job: Job) -> Answer:
         placed = replace(prediction, path=self.source.name, page=self.page)
-        fields = row_fields(placed, self.pages, model.identity, self.source.stamp)
-        return Row.of(fields, rows.line(fields))
+        fields = row_fields(placed, self.pages, job.model.identity, self.source.stamp)
+        return Answer(self.source, Row.of(fields, job.rows.line(fields)), preview)
 
 
 def classify_files(
-    files: Iterable[Unfinished], model: Model, rows: RowFormat, executor: Executor
-) -> Generator[Row, None, None]:
-    """The missing rows of each file, in order. The pages of one long book are spread over all workers."""
+    files: Iterable[Unfinished], job: Job, executor: Executor
+) -> Generator[Answer, None, None]:
+    """The missing pages of each file, in order. The pages of one long book are spread over all workers."""
     tasks = (FileTask(file.source, file.done, file.pages) for file in files)
     if not (first := list(islice(tasks, 1))):
         return
-
-    def on_crash(task: FileTask | PageTask) -> Any:
-        return task.crashed(model, rows)
-
-    with executor.start(partial(_run, model, rows)) as workers:
-        counted = workers.map(chain(first, tasks), on_crash)
+    with executor.start(job.run) as workers:
+        counted = workers.map(chain(first, tasks), job.crashed)
         pages = chain.from_iterable(file.page_tasks() for file in counted)
-        yield from filter(None, workers.map(pages, on_crash))
-
-
-def _run(model: Model, rows: RowFormat, task: FileTask | PageTask) -> Any:
-    return task.run(model, rows)
+        yield from filter(None, workers.map(pages, job.crashed))
