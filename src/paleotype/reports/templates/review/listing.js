@@ -108,7 +108,7 @@ class Listing {
     return element(
       "form",
       { className: "row", onsubmit },
-      button(() => this.review.labelBook(book, commonest), "Confirm book as ", isolated(commonest)),
+      button(() => this.review.labelBook(book, commonest), `Confirm ${counted(written.length, "page")} as `, isolated(commonest)),
       typed,
       element("button", {}, "Label book"),
       button(() => this.review.clearBook(book), "Clear book"),

@@ -47,7 +47,8 @@ class Viewer {
     byId("typed").value = "";
     byId("whole-book").checked = false;
     const size = counted(this.review.books.get(page.book).length, "page");
-    byId("book-name").replaceChildren("For the whole book ", isolated(page.book), ` (${size})`);
+    byId("book-name").replaceChildren(`For the whole book of ${size}`);
+    byId("book-name").title = page.book;
     byId("confirm").hidden = page.label === null;
     byId("confirm").replaceChildren("Confirm ", isolated(page.label ?? ""));
     this.refresh();

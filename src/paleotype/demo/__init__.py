@@ -1,0 +1,1 @@
+"""A static site that runs a glyph model in the browser."""

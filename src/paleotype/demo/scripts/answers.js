@@ -1,0 +1,52 @@
+// What the model made of the input: each head's likeliest classes, and a layer's feature maps.
+
+import { byId, chance, counted, element, isolated } from "./elements.js";
+import { greatest } from "./filters.js";
+import { probabilities } from "./network.js";
+import { BLUE, paint, tint } from "./pictures.js";
+
+const SHOWN = { main: 5, other: 3, multi: 16 };
+const MOST_MAPS = 128;
+
+export function showAnswers(outputs, heads) {
+  const [main, ...others] = heads.map((head, place) => {
+    const chances = probabilities(outputs[head.name].data, head).map((share, at) => [head.classes[at], share]);
+    const shown = head.kind === "multi" ? SHOWN.multi : place ? SHOWN.other : SHOWN.main;
+    return chances.sort(([, one], [, other]) => other - one).slice(0, shown);
+  });
+  const samples = [...document.querySelectorAll("#samples img[data-label]")];
+  const example = (label) => {
+    const sample = samples.find((each) => each.dataset.label === label);
+    return element("span", { className: "example" }, sample ? element("img", { src: sample.src, alt: "" }) : null);
+  };
+  byId("likeliest").replaceChildren(...main.map((pair) => row(pair, samples.length ? example(pair[0]) : null)));
+  const section = (chances, place) => {
+    const { name, kind } = heads[place + 1];
+    const remark = kind === "multi" ? element("small", {}, " each present or not") : null;
+    const heading = element("h3", {}, isolated(name), remark);
+    return element("section", {}, heading, element("ol", { className: "chances" }, ...chances.map((pair) => row(pair))));
+  };
+  byId("heads").replaceChildren(...others.map(section));
+  return main[0];
+}
+
+function row([label, probability], picture = null) {
+  const item = element("li", {}, picture, chance(label, probability));
+  Object.assign(item.dataset, { label, probability });
+  return item;
+}
+
+export function showMaps({ data, dims }, layer) {
+  const [, filters, height, width] = dims;
+  const maps = byId("maps");
+  const count = Math.min(filters, MOST_MAPS);
+  while (maps.children.length > count) maps.lastChild.remove();
+  while (maps.children.length < count) maps.append(element("canvas", { title: `Filter ${maps.children.length + 1}` }));
+  for (const [filter, canvas] of [...maps.children].entries()) {
+    const map = data.subarray(filter * height * width, (filter + 1) * height * width);
+    const most = Math.max(greatest(map), 1e-6);
+    paint(canvas, width, height, (place, channel) => tint(BLUE[channel], Math.max(map[place], 0) / most));
+  }
+  const shown = count < filters ? `the first ${count} of ` : "";
+  byId("layer-name").textContent = `${layer.title}: ${shown}${counted(filters, "filter")}, ${width} × ${height}`;
+}

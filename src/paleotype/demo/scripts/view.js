@@ -1,0 +1,77 @@
+// The glyph view: polarity, crop and resize, step for step as imaging/glyph.py has them.
+
+import { blurred, connectedParts, cropped, dilated, greatest, mapped, separably } from "./filters.js";
+
+/** The model's input for a grey image, or null if it has no ink. `view` also holds glyph.py's constants. */
+export function prepare(grey, view) {
+  let ink = inkOf(grey);
+  const smooth = blurred(ink, 1, true);
+  const darkest = greatest(smooth.data);
+  if (darkest < view.FAINTEST_INK) return null;
+  ink = cropped(ink, ...inkBox(mapped(smooth, (level) => level > view.INK * darkest), view));
+  const longer = Math.max(ink.width, ink.height);
+  const grown = Math.max(0, Math.trunc((view.pen * longer - strokeWidth(ink)) / 2 + 0.5));
+  if (grown) ink = dilated(cropped(ink, -grown, -grown, ink.width + grown, ink.height + grown), grown);
+
+  const span = Math.max((longer + 2 * grown) / view.FILL, view.frame * Math.max(grey.width, grey.height));
+  const square = separably(ink, (row) => resampled(row, span / view.size, view.size));
+  const most = Math.max(greatest(square.data), 1e-6);
+  const clipped = (level) => Math.min(Math.max((level / most - view.PAPER) / (1 - view.PAPER), 0), 1);
+  return Uint8Array.from(square.data, (level) => 255.5 - 255 * clipped(level));
+}
+
+function inkOf(grey) {
+  const { width, height, data } = grey;
+  const reach = Math.floor(Math.max(width, height) / 4);
+  const sides = [[0, 0, width, 1], [0, height - 1, width, height], [0, 0, 1, height], [width - 1, 0, width, height]];
+  const edge = Float32Array.from(sides.flatMap((side) => [...cropped(grey, ...side).data])).sort();
+  const relief = mapped(grey, (level) => level - edge[edge.length >> 1]);
+  const around = blurred(relief, reach).data;
+  const lightInk = relief.data.reduce((sum, level, place) => sum + (level - around[place]) ** 3, 0) > 0;
+  const darkOnLight = lightInk ? mapped(grey, (level) => 255 - level) : grey;
+  const ink = mapped(dilated(dilated(darkOnLight, reach), reach, -1), (paper, place) => paper - darkOnLight.data[place]);
+  const grain = Uint8Array.from(ink.data).sort()[Math.floor(data.length / 3)];
+  return mapped(ink, (level) => Math.max(level - grain, 0));
+}
+
+function inkBox(inked, view) {
+  const size = [inked.width, inked.height];
+  const isRuled = ({ start, end }) =>
+    size.some((length, axis) => end[axis] <= view.RIM * length || start[axis] >= (1 - view.RIM) * length);
+  const all = connectedParts(inked);
+  const parts = all.every(isRuled) ? all : all.filter((part) => !isRuled(part));
+  const largest = greatest(parts.map((part) => part.area));
+  const main = boxAround(parts.filter((part) => part.area >= view.MAIN_PART * largest));
+  const near = view.NEAR * Math.max(main[2] - main[0], main[3] - main[1]);
+  const gap = ({ start, end }) => Math.max(main[0] - end[0], main[1] - end[1], start[0] - main[2], start[1] - main[3]);
+  return boxAround(parts.filter((part) => part.area >= view.SPECK * largest && gap(part) <= near));
+}
+
+function boxAround(parts) {
+  const starts = [0, 1].map((axis) => 0 - greatest(parts.map((part) => -part.start[axis])));
+  return [...starts, ...[0, 1].map((axis) => greatest(parts.map((part) => part.end[axis])))];
+}
+
+function strokeWidth(ink) {
+  const half = greatest(ink.data) / 2;
+  const { width, data } = cropped(mapped(ink, (level) => level >= half), -1, -1, ink.width + 1, ink.height + 1);
+  let [area, steps] = [0, 0];
+  for (let place = width; place < data.length; place++) {
+    area += data[place];
+    steps += (data[place] !== data[place - 1]) + (data[place] !== data[place - width]);
+  }
+  return ((8 / Math.PI) * area) / steps;
+}
+
+function resampled(row, step, side) {
+  const start = Math.floor((row.length - side * step) / 2);
+  const width = Math.max(step, 1);
+  return new Float32Array(side).map((_, place) => {
+    const centre = start + (place + 0.5) * step - 0.5;
+    let sum = 0;
+    for (let x = Math.max(Math.floor(centre - width), 0); x < Math.min(centre + width, row.length); x++) {
+      sum += row[x] * Math.min(Math.max((width + 1) / 2 - Math.abs(centre - x), 0), 1);
+    }
+    return sum / width;
+  });
+}
