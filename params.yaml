@@ -1,6 +1,6 @@
 # `auto` keeps the value in the model's config, unless a sweep finds a clearly better one.
 
-models: [patchnet, baseline, efficientnet, vgg]  # files in configs/models
+models: [patchnet, lpq-svm, baseline, efficientnet, vgg]  # files in configs/models
 profile: sample  # sample for a trial, quick for real scans on a laptop, full for a GPU
 seed: 0
 strength: auto  # of augmentation for every model, from 0 to 1
@@ -16,6 +16,8 @@ overrides:
   patchnet:
     augmentation: {strength: auto}
     schedule: {steps: auto, learning_rate: auto}
+  lpq-svm:
+    classifier: {cost: auto, gamma: auto}
   baseline:
     augmentation: {strength: auto}
     schedule: {steps: auto, learning_rate: auto}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
@@ -8,34 +10,46 @@ from paleotype.collection.reading import read_collection
 from paleotype.config.loading import load_model_config
 from paleotype.config.schema import PROFILES
 from paleotype.errors import PaleotypeError
+from paleotype.evaluation.targets import heads_for, with_targets
 from paleotype.files import project_template
 from paleotype.inference.predictor import Model
 from paleotype.networks.network import Network
 from paleotype.networks.pooling import Covariance
 from paleotype.parallel import Executor
 from paleotype.training.export import export, rebuild
-from paleotype.evaluation.targets import heads_for, with_targets
 from paleotype.training.fitting import fit
 from paleotype.training.job import Job, centres
 
-CONFIGS = sorted(path.stem for path in (project_template() / "configs" / "models").glob("*.yaml"))
+NAMES = sorted(path.stem for path in (project_template() / "configs" / "models").glob("*.yaml"))
+CONFIGS = [name for name in NAMES if not load_model_config(name).classifier]  # test_lpq has the others
+# An export takes seconds, so a config whose kind of network is tested quickly elsewhere counts as slow.
+COVERED = ("pagenet", "vgg", "branched", "strokes", "strokes-resnet")
+CASES = [
+    pytest.param(name, profile, marks=[pytest.mark.slow] * (profile == "full" or name in COVERED))
+    for name in CONFIGS
+    for profile in ("quick", "full")
+    if profile == "quick" or load_model_config(name).network != load_model_config(name, "full").network
+]
 ONE_STEP = {"network.pretrained": False, "schedule": {"steps": 1, "batch_size": 4}}
 
 
-@pytest.mark.parametrize("profile", ["quick", pytest.param("full", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", CONFIGS)
+@pytest.mark.parametrize(("name", "profile"), CASES)
 def test_every_config_trains_a_step_exports_faithfully_and_is_rebuilt(
-    name, profile, rendered_pages, tmp_path
+    name, profile, rendered_pages, tmp_path, monkeypatch
 ):
     config = load_model_config(name, profile, ONE_STEP)
     collection = read_collection(rendered_pages)
-    collection = collection.having(collection.items[::5])
+    collection = collection.having(
+        replace(item, columns=dict.fromkeys(config.heads, item.label)) for item in collection.items[::5]
+    )
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "strokes.csv").write_text(f"class,o,x\n{collection.classes[0]},1,0\n")
     prepared = prepare(collection, config.view, Executor(1))
-    heads = heads_for(config, collection.classes)
+    heads = heads_for(config, collection.classes, collection.items)
     torch.manual_seed(config.seed)
     untrained = Network(config.network, config.view.size, {head.name: len(head.classes) for head in heads})
 
-    job = Job(config, collection.classes, prepared, collection.items, [], tmp_path)
+    job = Job(config, heads, prepared, with_targets(collection.items, heads), [], tmp_path)
     network = fit(job, lambda _: None).network
     assert not torch.equal(next(network.trunk.parameters()), next(untrained.trunk.parameters()))
 

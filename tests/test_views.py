@@ -93,12 +93,16 @@ def test_any_image_gives_inputs_of_the_promised_shape(name, height, width, train
     image = np.random.RandomState(seed).randint(0, 256, (height, width)).astype(np.uint8)
     inputs = cut_inputs(Scan(image), view, training=training)
     side = training_side(view) if training else 48
-    assert inputs.pixels.shape[1:] == (side, side) and inputs.pixels.dtype == np.uint8
+    promised = ((256,), np.float32) if name == "texture" else ((side, side), np.uint8)
+    assert (inputs.pixels.shape[1:], inputs.pixels.dtype) == promised
     assert len(inputs.pixels) == len(inputs.boxes) <= (5 if training else 3)
 
 
 def golden_pixels(name):
-    return cut_inputs(Scan(minims(slope=0.02)), ViewConfig(name, 64, inputs=2)).pixels
+    page = minims(slope=0.02)
+    view = ViewConfig(name, 64, inputs=2, pen=0.1, windows=(3, 11), region="line")
+    pixels = cut_inputs(Scan(page[88:116, 80:130] if name == "glyph" else page), view).pixels
+    return np.uint8(255 * pixels.reshape(2, 16, 16)) if name == "texture" else pixels
 
 
 @pytest.mark.parametrize("name", VIEWS)

@@ -1,12 +1,11 @@
 """Arguments and options of the commands that read labelled collections."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from paleotype.collection.items import PREFIX_END
-from paleotype.config.schema import DEFAULT_GLYPH_MODEL, DEFAULT_MODEL, ModelConfig
+from paleotype.config.schema import DEFAULT_GLYPH_MODEL, DEFAULT_MODEL
 from paleotype.errors import PaleotypeError
 
 
@@ -43,8 +42,3 @@ def default_model(kind: str) -> str:
     model = DEFAULT_GLYPH_MODEL if kind == "glyphs" else DEFAULT_MODEL
     click.echo(f"The collection holds {kind}, so the model is {model}. --model chooses another.", err=True)
     return model
-
-
-def require_effect(keys: Iterable[str], config: ModelConfig) -> None:
-    if idle := [key for key in keys if key.partition(".")[0] in config.unused]:
-        raise PaleotypeError(f"`{idle[0]}` has no effect on {config.name}. Leave it out.")

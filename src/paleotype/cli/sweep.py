@@ -59,7 +59,7 @@ def command(
 
     The same command resumes an interrupted sweep, and run several times at once it shares the trials.
     """
-    from paleotype.config.loading import load_model_config, parse_settings, validate
+    from paleotype.config.loading import load_model_config, parse_settings, require_effect, validate
     from paleotype.config.schema import ModelConfig, SplitConfig
     from paleotype.config.space import Settings, read_space
 
@@ -76,7 +76,7 @@ def command(
     default = configure({})
     own_space = f"lpq-{default.classifier.name}.yaml" if default.classifier else "strength.yaml"
     space = read_space(space_file or project_template() / "configs" / "sweeps" / own_space, configure)
-    _training.require_effect([*given, *space], default)
+    require_effect(given, default)
 
     from paleotype.collection.splitting import split_collection
     from paleotype.parallel import Executor

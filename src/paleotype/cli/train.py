@@ -5,6 +5,7 @@ from typing import Literal
 import click
 
 from paleotype.cli import _options, _training
+from paleotype.config.schema import SplitConfig
 from paleotype.errors import PaleotypeError
 
 
@@ -29,6 +30,13 @@ from paleotype.errors import PaleotypeError
 @_options.seed
 @_options.split_by
 @_options.validation
+@click.option(
+    "--test",
+    type=click.FloatRange(0, 1),
+    default=SplitConfig.test,
+    show_default=True,
+    help="The share held out to score on, unless the collection has its own. 0 where you test elsewhere.",
+)
 @_options.workers
 def command(
     source: Path | dict[str, Path],
@@ -40,6 +48,7 @@ def command(
     seed: int,
     split_by: Literal["book", "page"],
     validation: float,
+    test: float,
     workers: int | None,
 ) -> None:
     """Train a model on a labelled collection, and record the run in MLflow.
@@ -47,8 +56,7 @@ def command(
     Several collections are merged, with the classes of each named PREFIX/CLASS. The prefix is the
     folder's name unless given.
     """
-    from paleotype.config.loading import load_model_config, parse_settings
-    from paleotype.config.schema import SplitConfig
+    from paleotype.config.loading import load_model_config, parse_settings, require_effect
 
     given = {"seed": seed, **parse_settings(settings)}
     # A mistake in the settings is named before the collection is read, unless that decides the model.
@@ -67,8 +75,8 @@ def command(
     executor = Executor(workers)
     collection = open_collection(source, executor)
     config = config or load_model_config(_training.default_model(kind_of(collection)), profile, given)
-    _training.require_effect(given, config)
-    split = SplitConfig(test=0, validation=0) if folds else SplitConfig(split_by, validation)
+    require_effect(given, config)
+    split = SplitConfig(test=0, validation=0) if folds else SplitConfig(split_by, validation, test)
     collection = split_collection(collection, split, config.seed)
     tracked = train_tracked(collection, config, output, folds or 0, executor)
     click.echo(f"Wrote {output} in {tracked.trained.seconds:.0f} s. {tracked.standing}")

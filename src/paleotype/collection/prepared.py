@@ -64,7 +64,7 @@ class Prepared:
 
 def prepare(collection: Collection, view: ViewConfig, executor: Executor = Executor()) -> Prepared:
     if view.name == "texture" and view.region is None:
-        view = replace(view, region="patches" if kind_of(collection) == "pages" else "whole")
+        view = replace(view, region="patches" if kind_of(collection) == "pages" else "line")
     settings = asdict(view) | {"inputs": None}  # how many are read to answer changes nothing here
     name = f"{view.name}-{VIEWS[view.name].version}-{value_digest(settings)[:12]}"
     folder = cache_folder() / "prepared" / name

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import pydantic
 import yaml
 
-from paleotype.config.schema import AUTO, DEFAULT_PROFILE, PROFILES, ModelConfig
+from paleotype.config.schema import AUTO, DEFAULT_PROFILE, PROFILES, HeadConfig, ModelConfig
 from paleotype.errors import PaleotypeError
 from paleotype.files import project_template
 
@@ -48,6 +48,16 @@ def model_config_path(model: str | Path) -> Path:
     return known[str(model)]
 
 
+def table_path(name: str, head: HeadConfig) -> Path:
+    places = (Path(head.table or ""), Path("configs", "models", head.table or ""))
+    if path := next((place for place in places if place.is_file()), None):
+        return path
+    raise PaleotypeError(
+        f"The head `{name}` takes its targets from {head.table}, which does not exist. "
+        f"Put it in configs/models, or set heads.{name}.table=FILE."
+    )
+
+
 def parse_settings(settings: Iterable[str]) -> dict[str, object]:
     parsed = {}
     for setting in settings:
@@ -56,6 +66,11 @@ def parse_settings(settings: Iterable[str]) -> dict[str, object]:
             raise PaleotypeError(f"--set {setting} has no value. Write KEY=VALUE, as in schedule.steps=500.")
         parsed[key.strip()] = _parse(value, f"--set {setting}")
     return parsed
+
+
+def require_effect(keys: Iterable[str], config: ModelConfig) -> None:
+    if idle := [key for key in keys if key.partition(".")[0] in config.unused]:
+        raise PaleotypeError(f"`{idle[0]}` has no effect on {config.name}. Leave it out.")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -43,7 +43,8 @@ class ViewConfig(Section):
     pen: Annotated[float, Interval(ge=0, le=0.2)] = 0.0  # glyph: finer strokes grow to this share of it
     frame: Share = 0.0  # glyph: the least of the image that is kept, so that size can tell c from C
     windows: Annotated[tuple[Annotated[int, Interval(ge=3, le=31)], ...], MinLen(1)] = (3,)  # texture
-    region: Literal["whole", "patches"] | None = None  # texture: if not given, patches only for pages
+    # texture: `line` is the whole image, scaled to a height of `size`. If not given, pages get patches.
+    region: Literal["whole", "line", "patches"] | None = None
 
     def __post_init__(self) -> None:
         # A model file's JSON gives a list.
@@ -75,6 +76,7 @@ class ClassifierConfig(Section):
     """A scikit-learn classifier of the `texture` view, in place of a network."""
 
     name: Literal["knn", "forest", "svm", "vote", "mlp"]
+    standardise: bool = False  # each feature to unit variance, which lifts the rare codes
     components: Count | None = None  # principal components to keep; the features themselves if not given
     neighbours: Count = 3
     trees: Count = 200

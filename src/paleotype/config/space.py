@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from paleotype.config.loading import flatten, read_yaml, validate
+from paleotype.config.loading import flatten, read_yaml, require_effect, validate
 from paleotype.config.schema import ModelConfig, Section
 from paleotype.errors import PaleotypeError
 
@@ -53,6 +53,7 @@ def read_space(path: Path, configure: Configure) -> Space:
                 config = configure({key: value})
         except PaleotypeError as error:
             raise PaleotypeError(f"{path.name} does not fit {error}") from None
+        require_effect([key], config)
         space[key] = replace(dimension, integer=isinstance(values_of(config)[key], int))
     if not space:
         raise PaleotypeError(f"{path.name} names no key. Add one, as in `{STRENGTH}: {{low: 0, high: 1}}`.")

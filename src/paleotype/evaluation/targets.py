@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from paleotype.collection.class_table import read_class_table, targets_by_class
 from paleotype.collection.items import Item
 from paleotype.collection.paths import folded, spelling
 from paleotype.collection.weights import parse_weights
+from paleotype.config.loading import table_path
 from paleotype.config.schema import HeadConfig, ModelConfig
 from paleotype.errors import PaleotypeError
 from paleotype.inference.batch.rows import ANSWER, ORIGIN
@@ -43,16 +43,6 @@ def with_targets(items: Sequence[Item], heads: Sequence[Head]) -> list[Item]:
             if wanted:
                 own[head.name] = {known.get(spelling(name), name): wanted[name] for name in wanted}
     return [replace(item, targets=own) for item, own in zip(items, targets, strict=True)]
-
-
-def table_path(name: str, head: HeadConfig) -> Path:
-    places = (Path(head.table or ""), Path("configs", "models", head.table or ""))
-    if path := next((place for place in places if place.is_file()), None):
-        return path
-    raise PaleotypeError(
-        f"The head `{name}` takes its targets from {head.table}, which does not exist. "
-        f"Put it in configs/models, or set heads.{name}.table=FILE."
-    )
 
 
 def _table_head(name: str, head: HeadConfig, classes: list[str]) -> Head:

@@ -11,7 +11,8 @@ from paleotype.imaging.lpq import CODES, lpq_counts
 from paleotype.imaging.patches import FAINTEST_INK, cut_patches
 from paleotype.imaging.scan import Grey
 
-PATCHES = 24
+PATCHES = 12
+LARGEST_LINE = 4_000_000  # pixels; a ruler-thin strip would otherwise grow without limit
 
 
 def cut_texture(image: Grey, view: ViewConfig, count: int, side: int) -> tuple[NDArray, NDArray]:
@@ -19,7 +20,8 @@ def cut_texture(image: Grey, view: ViewConfig, count: int, side: int) -> tuple[N
         patches, boxes = cut_patches(image, view, PATCHES, view.size)
         pieces = list(patches)
     else:
-        pieces = [_dark_on_light(image)] if np.ptp(cv2.blur(image, (3, 3))) >= FAINTEST_INK else []
+        whole = _as_line(image, view.size) if view.region == "line" else image
+        pieces = [_dark_on_light(whole)] if np.ptp(cv2.blur(image, (3, 3))) >= FAINTEST_INK else []
         boxes = np.array([[0.0, 0.0, *image.shape[::-1]]])
     if not pieces:
         return np.empty((0, feature_count(view)), np.float32), np.empty((0, 4))
@@ -39,6 +41,13 @@ def texture_features(pieces: Sequence[Grey], view: ViewConfig) -> NDArray[np.flo
 
 def feature_count(view: ViewConfig) -> int:
     return CODES * len(view.windows)
+
+
+def _as_line(image: Grey, height: int) -> Grey:
+    scale = min(height / len(image), (LARGEST_LINE / image.size) ** 0.5)
+    size = [max(1, round(side * scale)) for side in image.shape[::-1]]
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
 
 
 def _black_and_white(image: Grey) -> Grey:

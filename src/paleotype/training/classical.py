@@ -37,9 +37,9 @@ def run(job: Job) -> Exported:
 def fit_classical(
     config: ClassifierConfig, features: np.ndarray, labels: np.ndarray, seed: int
 ) -> tuple[Pipeline, list[Any]]:
-    """What standardises the features, and the classifier of the result, or the three that vote."""
+    """What centres the features, and the classifier of the result, or the three that vote."""
     reduction = [PCA(min(config.components, *features.shape), random_state=seed)] if config.components else []
-    scaler = make_pipeline(StandardScaler(), *reduction)
+    scaler = make_pipeline(StandardScaler(with_std=config.standardise), *reduction)
     scaled = scaler.fit(features).transform(features)
     members = {
         "knn": KNeighborsClassifier(min(config.neighbours, len(labels)), algorithm="brute"),

@@ -1,5 +1,6 @@
 """One ONNX graph from fitted scikit-learn models, with raw scores and an embedding as a network has."""
 
+import warnings
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -33,7 +34,8 @@ class _Graph:
         """Gives the name of its last output: the transformed features, or the scores."""
         options = {"zipmap": False} if hasattr(fitted, "classes_") else None
         example = np.zeros((1, fitted.n_features_in_), np.float32)
-        model = to_onnx(fitted, example, options=options, target_opset=OPSETS)
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about skl2onnx's own code
+            model = to_onnx(fitted, example, options=options, target_opset=OPSETS)
         graph = onnx.compose.add_prefix_graph(model.graph, f"part{len(self.nodes)}_")
         self.nodes += [helper.make_node("Identity", [source], [graph.input[0].name]), *graph.node]
         self.constants += graph.initializer
@@ -80,7 +82,7 @@ def _scores(graph: _Graph, member: Any, source: str) -> str:
         return graph.add("Log", graph.add("Add", converted, FLOOR))
     classes = len(member.classes_)
     if classes == 2:
-        return converted
+        return graph.add("Neg", converted)  # the runtime gives the one margin to the other class
     # An SVM gives a margin for each pair of classes. A class scores its worst against any other.
     pair = {both: place for place, both in enumerate(combinations(range(classes), 2))}
     rivals = [[(own, other) for other in range(classes) if other != own] for own in range(classes)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePath
 
+from paleotype.collection.items import Collection
 from paleotype.collection.paths import FileFinder
 from paleotype.collection.reading import find_table, read_collection
 from paleotype.collection.tables import TABLE_SUFFIXES, holds_labels, read_table
@@ -30,12 +31,12 @@ class Copied:
     folder: Path  # that holds the files set aside
 
 
-def contents_of(source: Path) -> tuple[str, Contents]:
-    """The collection's name and its files. Raises if it is not a valid collection."""
-    name = read_collection(source).name
+def contents_of(source: Path) -> tuple[Collection, Contents]:
+    """The collection and its files. Raises if it is not a valid collection."""
+    collection = read_collection(source)
     table = find_table(source) if source.is_dir() else source
     if table is None:
-        return name, {path.relative_to(source): path for path in find_images([source])}
+        return collection, {path.relative_to(source): path for path in find_images([source])}
     finder = FileFinder(table.parent)
     rows = [(row, finder.find(row.path) if row.label else None) for row in read_table(table)]
     files = {path for _, path in rows if path}
@@ -44,7 +45,7 @@ def contents_of(source: Path) -> tuple[str, Contents]:
         table.suffix.lower() in TABLE_SUFFIXES and not table.name.startswith(".") and holds_labels(table)
     )
     if portable and findable:
-        return name, {path.relative_to(table.parent): path for path in (table, *files)}
+        return collection, {path.relative_to(table.parent): path for path in (table, *files)}
     # Written anew, under the usual name and with paths that lead to the copies.
     root = Path(os.path.commonpath([path.parent.resolve() for path in files]))
     places = {path: path.parent.resolve().relative_to(root) / path.name for path in files}
@@ -52,7 +53,7 @@ def contents_of(source: Path) -> tuple[str, Contents]:
     for row, path in rows:
         place = places[path].as_posix() if path else row.path
         lines.append([place, row.label, row.book, row.split, row.page, *row.others.values()])
-    return name, {
+    return collection, {
         PurePath("labels.csv"): "".join(map(csv_line, lines)).encode(),
         **{places[path]: path for path in files},
     }

@@ -10,11 +10,18 @@ from typing import Annotated, Any, Literal
 import yaml
 from annotated_types import Ge, MinLen
 
-from paleotype.config.loading import flatten, load_model_config, model_config_path, read_yaml, validate
+from paleotype.config.loading import (
+    flatten,
+    load_model_config,
+    model_config_path,
+    read_yaml,
+    table_path,
+    validate,
+)
 from paleotype.config.schema import AUTO, ModelConfig, Section, SplitConfig
 from paleotype.config.space import STRENGTH, Settings, read_space
 from paleotype.errors import PaleotypeError
-from paleotype.files import write_whole
+from paleotype.files import file_digest, write_whole
 from paleotype.wording import listed
 from paleotype.workflows.pipeline.layout import PARAMS, files_of
 
@@ -59,7 +66,7 @@ def configure() -> Iterator[str]:
     for model in params.models:
         files, settings = files_of(model), params.settings(model)
         config = load_model_config(model, params.profile, settings)
-        write_yaml(files.config, asdict(config))
+        write_yaml(files.config, asdict(config), remark=_table_digests(config))
         write_yaml(files.view, asdict(config.view))
         plan: dict[str, Any] = {}
         if params.sweep.trials and model in params.sweep.models:
@@ -74,10 +81,22 @@ def configure() -> Iterator[str]:
         write_yaml(files.sweep, plan)
 
 
+def _table_digests(config: ModelConfig) -> str:
+    """So that an edit to a table by class trains its model again."""
+    tables = {name: table_path(name, head) for name, head in config.heads.items() if head.table}
+    for path in tables.values():
+        if not path.resolve().is_relative_to(Path("configs", "models").resolve()):
+            raise PaleotypeError(
+                f"{path} lies outside configs/models, where DVC sees no change. Move it there."
+            )
+    return "".join(f"# table of {name}: {file_digest(path)}\n" for name, path in tables.items())
+
+
 def planned_config(model: str, changes: Settings) -> ModelConfig:
     path = files_of(model).config
     return load_model_config(path, read_yaml(path)["profile"], changes)
 
 
-def write_yaml(path: Path, content: dict[str, Any]) -> None:
-    write_whole(path, yaml.safe_dump(json.loads(json.dumps(content))))  # JSON makes lists of tuples
+def write_yaml(path: Path, content: dict[str, Any], remark: str = "") -> None:
+    plain = json.loads(json.dumps(content))  # JSON makes lists of tuples
+    write_whole(path, remark + yaml.safe_dump(plain))

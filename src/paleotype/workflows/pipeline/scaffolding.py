@@ -4,11 +4,13 @@ import shutil
 import subprocess
 import sysconfig
 from collections.abc import Iterator
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
+from paleotype.collection.items import Collection
 from paleotype.config.schema import DEFAULT_PROFILE
 from paleotype.errors import PaleotypeError
 from paleotype.files import project_template, whole_file, write_whole
@@ -16,6 +18,7 @@ from paleotype.wording import counted, listed
 from paleotype.workflows.pipeline import versioning
 from paleotype.workflows.pipeline.copying import Contents, contents_of, mirror
 from paleotype.workflows.pipeline.layout import DATA, DATA_POINTER, OUTPUTS, PARAMS, SCRATCH
+from paleotype.workflows.pipeline.model_sets import MODELS, fitting_models
 
 LAUNCHER = "stage.sh"  # also the sign that a folder is a project
 TEMPLATE = ("dvc.yaml", PARAMS.name, ".dvcignore", ".dvc/config", ".dvc/.gitignore", LAUNCHER)
@@ -27,10 +30,10 @@ def init(folder: Path, source: Path | None = None, name: str | None = None) -> I
     is_new = not (folder / LAUNCHER).exists()
     if is_new:
         _check_room(folder)
-    folder_name, contents = "", None
+    collection, contents = None, None
     if source is not None:
         source = source.parent.resolve() / source.name if source.is_file() else source.resolve()
-        folder_name, contents = contents_of(source)
+        collection, contents = contents_of(source)
         _check_apart(folder, source, contents)
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
@@ -42,8 +45,9 @@ def init(folder: Path, source: Path | None = None, name: str | None = None) -> I
         # With the sample in the cache, `dvc checkout` can go back to it.
         if versioning.names_sample() and not DATA.exists():
             versioning.restore()
-        if contents is not None:
-            yield from _adopt(contents, name or versioning.name_for(folder_name), folder_name)
+        if collection is not None and contents is not None:
+            yield from _adopt(contents, name or versioning.name_for(collection.name), collection.name)
+            yield _choose_models(collection)
         elif DATA.exists():
             yield f"data/ holds the collection {versioning.record(name)}."
         if own_repository:
@@ -98,15 +102,36 @@ def _adopt(contents: Contents, name: str, folder_name: str) -> Iterator[str]:
 
 
 def _leave_sample_profile() -> bool:
+    with _editing_params() as params:
+        if on_sample := params.get("profile") == "sample":
+            params["profile"] = DEFAULT_PROFILE
+            params["sweep"]["trials"] = 0
+    return on_sample
+
+
+def _choose_models(collection: Collection) -> str:
+    """A list that the user has edited stays."""
+    kind, models = fitting_models(collection)
+    with _editing_params() as params:
+        if params.get("models") not in MODELS.values():
+            return (
+                f"It holds {kind}, which suit {', '.join(models)}. params.yaml keeps the models that it has."
+            )
+        if params["models"] != models:
+            params["models"][:] = models
+            params["sweep"]["models"][:] = models[:1]
+    return f"It holds {kind}, so params.yaml compares {', '.join(models)}."
+
+
+@contextmanager
+def _editing_params() -> Iterator[Any]:
     yaml = YAML()  # keeps the comments
+    yaml.width = 200
     params = yaml.load(PARAMS)
-    if params.get("profile") != "sample":
-        return False
-    params["profile"] = DEFAULT_PROFILE
-    params["sweep"]["trials"] = 0
-    with whole_file(PARAMS) as partial:
-        yaml.dump(params, partial)
-    return True
+    yield params
+    if params != yaml.load(PARAMS):
+        with whole_file(PARAMS) as partial:
+            yaml.dump(params, partial)
 
 
 def _first_commit() -> None:

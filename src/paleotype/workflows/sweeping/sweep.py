@@ -20,7 +20,7 @@ from paleotype.spreadsheet import write_csv
 from paleotype.tracking import Experiment, Run
 from paleotype.workflows.recording import log_config
 from paleotype.workflows.sweeping.study import default_storage, open_study, place_of, places, work
-from paleotype.workflows.sweeping.trials import ROLES, Trials, validation_pages
+from paleotype.workflows.sweeping.trials import ROLES, Trials, roles_of, validation_pages
 from paleotype.workflows.sweeping.verdict import TrialResult, Verdict, as_settings, judge
 
 GRACE = 30  # seconds
@@ -81,7 +81,7 @@ def _result(attempts: list[FrozenTrial], configure: Configure, space: Space) -> 
     values = settings if failed else values_of(configure(settings))
     return TrialResult(
         number=trial.number,
-        role=ROLES.get(place_of(trial), ""),
+        role=roles_of(configure({})).get(place_of(trial), ""),
         state=STATES.get(trial.state, "running"),  # for a worker that was asked for more trials
         settings=settings,
         values={key: values.get(key) for key in space},

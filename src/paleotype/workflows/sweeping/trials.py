@@ -13,6 +13,7 @@ from optuna.samplers import PartialFixedSampler, TPESampler
 from optuna.trial import FrozenTrial, Trial
 
 from paleotype.collection.items import Collection, Item
+from paleotype.config.schema import ModelConfig
 from paleotype.config.space import Configure, Dimension, Space, values_of, without_augmentation
 from paleotype.errors import PaleotypeError
 from paleotype.parallel import Executor
@@ -28,6 +29,11 @@ UNPRUNED_TRIALS = 2  # finished trials that there must be to compare with
 # MLflow has no status for a pruned trial; the tag `trial_state` has the word itself.
 STATUS = {"finished": "FINISHED", "pruned": "KILLED", "failed": "FAILED", "interrupted": "FAILED"}
 ROLES = {DEFAULT: "default", UNAUGMENTED: "no augmentation"}
+
+
+def roles_of(config: ModelConfig) -> dict[int, str]:
+    """By place. A classical model has no augmentation to do without."""
+    return {DEFAULT: ROLES[DEFAULT]} if config.classifier else ROLES
 
 
 def validation_pages(collection: Collection) -> list[Item]:
@@ -47,7 +53,7 @@ class Trials:
     def run(self, trial: Trial) -> float:
         settings = self._choose(trial)
         trial.set_user_attr("settings", settings)
-        role = ROLES.get(place_of(trial))
+        role = roles_of(self.configure({})).get(place_of(trial))
         name = f"trial {trial.number}" + (f" ({role})" if role else "")
         run = self.experiment.start(name, "trial", self.parent, trial_state="running")
         trial.set_user_attr("mlflow_run", run.id)
@@ -81,7 +87,7 @@ class Trials:
         sampler = TPESampler(
             n_startup_trials=RANDOM_TRIALS, seed=(default.seed + 7919 * place_of(trial)) % 2**32
         )
-        if place_of(trial) not in ROLES:
+        if place_of(trial) not in roles_of(default):
             trial.study.sampler = sampler
             return {key: _suggest(trial, key, dimension) for key, dimension in self.space.items()}
         settings = {} if place_of(trial) == DEFAULT else without_augmentation(default)
