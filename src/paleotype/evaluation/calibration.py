@@ -83,13 +83,3 @@ def safe_threshold(confidence: NDArray, right: NDArray, books: NDArray, target: 
         if np.quantile(precision, 1 - ASSURANCE) >= target:
             return float(threshold)
     return None
-
-
-def cross_fitted(folds: Sequence[Sequence[Examined]], classes: list[str], target: float) -> list[Outcome]:
-    """Each fold judged with a calibration from the others, so no threshold is scored on its own books."""
-    outcomes = []
-    for fold in folds:
-        others = [page for other in folds if other is not fold for page in other]
-        calibration = calibrate(others, classes, target)
-        outcomes += [page.outcome(classes, calibration) for page in fold]
-    return outcomes

@@ -37,7 +37,7 @@ def patches_at(page: Grey, text: Text, view: ViewConfig, centres: NDArray, side:
     patches = np.stack(
         [_level(source, centre / shrink, step / shrink, text.slope, side) for centre in centres]
     )
-    patches, inked = _stretch(255 - patches if text.light_ink else patches)
+    patches, inked = stretch(255 - patches if text.light_ink else patches)
     boxes = np.hstack([centres - side * step / 2, centres + side * step / 2])
     return patches[inked], boxes[inked]
 
@@ -79,7 +79,7 @@ def _level(page: Grey, centre: NDArray, step: float, slope: float, side: int) ->
     return np.asarray(patch, np.uint8)
 
 
-def _stretch(patches: Grey) -> tuple[Grey, NDArray[np.bool_]]:
+def stretch(patches: Grey) -> tuple[Grey, NDArray[np.bool_]]:
     """Each patch between its own ink and paper, and whether it has ink at all."""
     levels = np.sort(patches[:, ::2, ::2].reshape(len(patches), -1), axis=1, kind="stable")
     ink, paper = (levels[:, int(share * levels.shape[1])].astype(np.float32) for share in (0.02, 0.8))

@@ -18,6 +18,7 @@ WORKING_PIXELS = 450_000  # enough to keep the lines of a double spread apart
 STRIP = 12  # width of a column, in working pixels
 PAPER_GRAIN = 2  # grey levels between neighbouring pixels that are not ink
 SHORTEST_PITCH = 3
+PLAINLY_REGULAR = 0.45
 LETTER_SHARE = 0.4  # of the pitch, that ordinary letters fill
 SNIPPET_LINES = 1.4  # a cut-out line with its ascenders, descenders and margins, in line pitches
 
@@ -92,13 +93,23 @@ def _scaled(values: Floats) -> Floats:
 
 
 def _pitch(energy: Floats, cut_out: bool) -> tuple[float, float]:
-    """The first strong peak of the vertical autocorrelation, and how far it stands out."""
+    """The distance between lines, and how regular they are."""
     height = len(energy)
     profiles = _blur(energy, 3, 1)[:, ::2]
-    profiles = profiles - profiles.mean(axis=0) if cut_out else _ripple(profiles, height / 8)
-    length = cv2.getOptimalDFTSize(height * 3 // 2)
+    if cut_out:
+        return _period(profiles - profiles.mean(axis=0), height // 2)
+    coarse = _period(_ripple(profiles, height / 8), height // 5)
+    if coarse[1] >= PLAINLY_REGULAR:
+        return coarse
+    # Stanzas and the edges of a block can drown close lines. A look this fine would halve wide ones.
+    return max(coarse, _period(_ripple(energy, height / 40), height // 5), key=lambda found: found[1])
+
+
+def _period(profiles: Floats, longest: int) -> tuple[float, float]:
+    """The first strong peak of the vertical autocorrelation, and how far it stands out."""
+    length = cv2.getOptimalDFTSize(len(profiles) * 3 // 2)
     power = (np.abs(np.fft.rfft(profiles.T, length)) ** 2).sum(axis=0)
-    curve = np.fft.irfft(power, length)[: max(height // 2 if cut_out else height // 5, 6)]
+    curve = np.fft.irfft(power, length)[: max(longest, 6)]
     curve /= curve[0] + 1e-9
 
     lags = np.arange(SHORTEST_PITCH, len(curve) - 1)
