@@ -104,7 +104,7 @@ def command(
     explained = explain(
         Explanation(subject, layers, filters, pages, count, Executor(workers)),
         parts,
-        output or Path("explained", stem),
+        output or Path("explained", stem.lstrip(".")),
         model_name,
     )
 

@@ -77,8 +77,13 @@ def ascend_filters(
 
 
 def _ascend_all(value: Objective, pen: Pen, targets: Sequence[int], steps: int) -> Ascended:
-    batches = [_ascend(value, pen, batch, steps) for batch in torch.tensor(targets).split(BATCH)]
-    return Ascended(*map(np.concatenate, zip(*batches, strict=True)))
+    batches = [
+        _ascend(value, pen, batch.repeat_interleave(pen.tries), steps)
+        for batch in torch.tensor(targets).split(BATCH)
+    ]
+    pixels, before, after = map(np.concatenate, zip(*batches, strict=True))
+    best = pen.tries * np.arange(len(targets)) + after.reshape(-1, pen.tries).argmax(axis=1)
+    return Ascended(pixels[best], before[best], after[best])
 
 
 @torch.enable_grad()

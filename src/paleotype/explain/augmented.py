@@ -25,5 +25,5 @@ def augmented_plates(subject: Subject, count: int) -> list[Plate]:
         augment = Augmenter(config, view.size)
         tiles = [Tile(augment(inputs[column % len(inputs)], column)) for column in range(count)]
         rows.append(Row(tiles, f"{name}, as the model was trained" if config == trained else name))
-    caption = f"The same {subject.nouns} of this page, distorted by the model's own augmentation."
+    caption = f"Each column is one {subject.noun}, distorted by the model's own augmentation."
     return [Plate("augmented", "What training would show the model", caption, rows)]

@@ -83,7 +83,7 @@ def similar_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
     if not others:
         raise InapplicableError("the collection holds no other page. Give a larger one")
     shown = _picture(page.scan, page.inputs, 0) if subject.classical else subject.focus.pixels
-    what = subject.focus.name if (subject.at or subject.patch) else "this page"
+    what = subject.focus.name if (subject.at or subject.patch) else "this image"
     rows = [Row([Tile(shown)], what), Row(_tiles(subject.model, others, -1, 2 * count), "the nearest first")]
     caption = (
         f"The {subject.nouns} nearest to {what} in the model's features, with few from any one book."

@@ -12,6 +12,7 @@ from paleotype.explain.page_map import DOUBTFUL, UNFAMILIAR, PageMap
 from paleotype.explain.plates import Key
 from paleotype.explain.writing import Mask, parts_of
 from paleotype.imaging.scan import Scan
+from paleotype.imaging.text import find_text
 
 LONG_SIDE = 1200
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The main script has the quietest.
@@ -72,7 +73,9 @@ def badge(sign: str, colour: str, side: int = BADGE) -> Image.Image:
 
 
 def _lightened(page: NDArray, text: Mask) -> NDArray:
-    """White paper, so that a colour looks the same on any scan."""
+    """White paper, so that a colour looks the same on any scan, a negative too."""
+    found = find_text(page)
+    page = 255 - page if found and found.light_ink else page
     ink, paper = np.percentile((page[text] if text.any() else page.ravel())[::7], [1, 85])
     levels = np.interp(np.arange(256), [0, ink + 0.1, paper + 0.2, 255.3], [0, 40, 248, 255])
     return cv2.LUT(page, levels.astype(np.uint8))

@@ -39,12 +39,12 @@ class _Reading:
     passage: Passage
     inputs: Inputs
     scores: NDArray  # (rows, columns, classes)
-    strangeness: NDArray  # (rows, columns): above 1 where unlike the training pages
+    distances: NDArray  # (rows, columns): from the nearest training pages
     input_area: float  # in cells
 
     @property
-    def mean_strangeness(self) -> float:
-        return float(self.strangeness[self.passage.cells].mean())
+    def mean_distance(self) -> float:
+        return float(self.distances[self.passage.cells].mean())
 
 
 def map_page(model: Model, scan: Scan, head: Head) -> PageMap | None:
@@ -52,19 +52,24 @@ def map_page(model: Model, scan: Scan, head: Head) -> PageMap | None:
     readings = [
         min(
             (_read(model, scan, head, passage, cut) for cut in passage.cuts),
-            key=lambda each: each.mean_strangeness,
+            key=lambda each: each.mean_distance,
         )
         for passage in find_passages(scan, model.info.view)
     ]
+    farthest = model.info.calibration.farthest or np.inf
     # What has no lines and is unfamiliar is most often a picture, a stamp or the leaf's edge.
-    readings = [each for each in readings if each.passage.lined or each.mean_strangeness <= 1]
+    readings = [each for each in readings if each.passage.lined or each.mean_distance <= farthest]
     if not readings:
         return None
     first = readings[0]
     main = int(np.bincount(first.scores[first.passage.cells].argmax(axis=1)).argmax())
+    plain = _plain_lead(model, head)
+    # Neighbouring scripts take turns by chance, so another must lead plainly; by less if it does elsewhere.
+    leads = [(each.scores - each.scores[..., [main]])[each.passage.cells].max(axis=0) for each in readings]
+    margins = np.where(np.max(leads, axis=0) >= plain, plain / 2, plain)
     cells = nearest = np.full(first.passage.cells.shape, NO_TEXT)
     for reading in reversed(readings):
-        cells = np.where(reading.passage.cells, _decide(reading, main), cells)
+        cells = np.where(reading.passage.cells, _decide(reading, main, margins, farthest), cells)
         nearest = np.where(reading.passage.cells, reading.scores.argmax(axis=2), nearest)
     inputs = [reading.inputs for reading in readings]
     return PageMap(
@@ -74,9 +79,18 @@ def map_page(model: Model, scan: Scan, head: Head) -> PageMap | None:
     )
 
 
-def _decide(reading: _Reading, main: int) -> NDArray:
+def _plain_lead(model: Model, head: Head) -> float:
+    """Label smoothing teaches a network never to lead by much, unless its head is fitted again."""
+    schedule = model.info.config["schedule"]
+    if schedule["ridge"] or not schedule["label_smoothing"]:
+        return PLAIN_MARGIN
+    taught = np.log1p(len(head.classes) * (1 / schedule["label_smoothing"] - 1))
+    return min(PLAIN_MARGIN, 2 / 3 * float(taught))
+
+
+def _decide(reading: _Reading, main: int, margins: NDArray, farthest: float) -> NDArray:
     text = reading.passage.cells
-    best = np.where(reading.strangeness > 1, UNFAMILIAR, reading.scores.argmax(axis=2))
+    best = np.where(reading.distances > farthest, UNFAMILIAR, reading.scores.argmax(axis=2))
     cells = np.full(text.shape, main)
     for value in set(np.unique(best[text]).tolist()) - {main}:
         for region in parts_of(text & (best == value)):
@@ -85,9 +99,8 @@ def _decide(reading: _Reading, main: int) -> NDArray:
             elif value == UNFAMILIAR:
                 cells[region] = value
             else:
-                # Neighbouring scripts take turns by chance, so another must be plain somewhere to count.
                 lead = reading.scores[region, value] - reading.scores[region, main]
-                cells[region] = value if lead.max() >= PLAIN_MARGIN else DOUBTFUL
+                cells[region] = value if lead.max() >= margins[value] else DOUBTFUL
     return cells
 
 
@@ -112,7 +125,7 @@ def _read(model: Model, scan: Scan, head: Head, passage: Passage, inputs: Inputs
         passage,
         inputs,
         scores=np.stack([spread(scores) for scores in outputs[head.name].T], axis=2),
-        strangeness=spread(_strangeness(model, around.astype(np.float32))),
+        distances=spread(_distances(model, around.astype(np.float32))),
         input_area=float(sides[0].prod()),
     )
 
@@ -121,9 +134,8 @@ def _say(distances: NDArray) -> NDArray:
     return np.exp(-np.minimum(distances**2 / 2, 100))  # never quite nothing, so that every cell has a score
 
 
-def _strangeness(model: Model, embeddings: NDArray) -> NDArray:
-    farthest = model.info.calibration.farthest
-    if not (farthest and model.info.landmarks):
+def _distances(model: Model, embeddings: NDArray) -> NDArray:
+    if not model.info.landmarks:
         return np.zeros(len(embeddings))
     landmarks = Landmarks.unpack(model.info.landmarks)
-    return np.array([landmarks.distance(embedding) for embedding in embeddings]) / farthest
+    return np.array([landmarks.distance(embedding) for embedding in embeddings])

@@ -21,6 +21,7 @@ class Pen:
     roam: float  # of a stroke's middle from where it starts, in reaches
     margin: float = 0.0  # in which no stroke starts, as a share of the side
     line: int = 0  # from one line of writing to the next, where the view fixes that
+    tries: int = 1  # from different starts: a few long strokes easily get stuck
     ink: float = 15
     paper: float = 230
 
@@ -28,7 +29,15 @@ class Pen:
     def of(cls, view: ViewConfig) -> "Pen":
         if view.name == "glyph":
             return cls(
-                view.size, 7, 0.3 * view.size, 0.08 * view.size, roam=0.5, margin=0.3, ink=0, paper=255
+                view.size,
+                7,
+                0.3 * view.size,
+                0.08 * view.size,
+                roam=0.5,
+                margin=0.3,
+                tries=4,
+                ink=0,
+                paper=255,
             )
         line = view.line_height if view.name == "patches" else 20
         strokes = min(round(5 * (view.size / line) ** 2), 400)

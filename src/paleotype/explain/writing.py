@@ -102,7 +102,13 @@ def _grown(cells: Mask, reach: float) -> Mask:
 
 
 def _closed(cells: Mask, gap: float) -> Mask:
-    return cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_CLOSE, _square(gap)) > 0
+    rim = round(gap) + 1  # or a narrow margin would be closed as well
+    return (
+        cv2.morphologyEx(np.pad(cells, rim).astype(np.uint8), cv2.MORPH_CLOSE, _square(gap))[
+            rim:-rim, rim:-rim
+        ]
+        > 0
+    )
 
 
 def _without_necks(cells: Mask, line: float) -> Mask:
