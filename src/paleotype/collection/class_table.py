@@ -59,7 +59,7 @@ def targets_by_class(rows: Rows, labels: Iterable[str]) -> dict[str, list[str]]:
         prefix, _, rest = label.partition(PREFIX_END)
         whole = not rest or any(label in of_script for of_script in rows.values())
         names["" if whole else prefix][label] = label if whole else rest
-    found = {}
+    found: dict[str, list[str]] = {}
     for prefix, own in names.items():
         best = max(rows, key=lambda s: (s == folded(prefix) != "", len(rows[s].keys() & set(own.values()))))
         found |= {label: rows[best][name] for label, name in own.items() if rows[best].get(name)}

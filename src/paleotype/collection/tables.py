@@ -102,24 +102,24 @@ def _headers(table: Path, is_header: IsHeader) -> list[tuple[Line, Iterator[Line
     return found
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 def _is_header(cells: list[str]) -> bool:
-    keys = {_key(cell) for cell in cells}
+    keys = {column_key(cell) for cell in cells}
     labelled = keys.intersection(COLUMNS["label"]) or _numbered_labels(cells)
     return bool(keys.intersection(COLUMNS["path"]) and labelled)
 
 
 def _numbered_labels(header: list[str]) -> dict[str, int]:
     """The place of each, by its number."""
-    matches = {place: NUMBERED_LABEL.fullmatch(_key(name)) for place, name in enumerate(header)}
+    matches = {place: NUMBERED_LABEL.fullmatch(column_key(name)) for place, name in enumerate(header)}
     return {match[1]: place for place, match in matches.items() if match}
 
 
 def _places(header: list[str], where: str) -> dict[str, int]:
-    keys = [_key(name) for name in header]
+    keys = [column_key(name) for name in header]
     places = {}
     for column, names in COLUMNS.items():
         accepted = (column,) if column in keys else names

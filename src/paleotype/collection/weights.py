@@ -14,7 +14,7 @@ def parse_weights(cell: str, where: str) -> dict[str, float]:
     if len(parts) < 2:
         return {cell: 1.0}
     split = [part.rpartition(":") for part in parts]
-    numbers = [_number(weight) if name else None for name, _, weight in split]
+    numbers = [parse_number(weight) if name else None for name, _, weight in split]
     if all(number is None for number in numbers):
         return _shares((part, 1.0) for part in parts)
     weights = [number for number in numbers if number is not None and number >= 0]
@@ -27,7 +27,7 @@ def parse_weights(cell: str, where: str) -> dict[str, float]:
 
 def joined_labels(numbers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     """One label cell for each row of numbered columns, which hold either weights or a script each."""
-    weights = [[_number(cell or "0") for cell in row] for row in rows]
+    weights = [[parse_number(cell or "0") for cell in row] for row in rows]
     sums = [sum(math.inf if weight is None else weight for weight in row) for row in weights]
     # CLaMM's scripts are numbers too, but their rows do not all add up to 1.
     shares = sum(abs(total - 1) < ROUNDED_SUM for total in sums) >= sum(total > 0 for total in sums)
@@ -39,7 +39,7 @@ def joined_labels(numbers: Sequence[str], rows: Sequence[Sequence[str]]) -> list
     return ["|".join(dict.fromkeys(cell for cell in row if cell not in ("", "0"))) for row in rows]
 
 
-def _number(text: str) -> float | None:
+def parse_number(text: str) -> float | None:
     try:
         number = float(text.strip().removesuffix("%").replace(",", "."))
     except ValueError:

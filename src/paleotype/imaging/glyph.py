@@ -23,7 +23,7 @@ Box = tuple[int, int, int, int]  # left, top, right and bottom
 
 
 def cut_glyph(image: Grey, view: ViewConfig, count: int, side: int) -> tuple[Grey, NDArray]:
-    ink = ink_of(image)
+    ink: NDArray = ink_of(image)
     smooth = cv2.blur(ink, (3, 3), borderType=cv2.BORDER_REPLICATE)
     if smooth.max() < FAINTEST_INK:
         return np.empty((0, side, side), np.uint8), np.empty((0, 4))

@@ -90,7 +90,7 @@ class Wobble(A.ImageOnlyTransform):
         squeeze = (1 + self.stretch) ** self.py_random.uniform(-1, 1)
         places[..., 0] += offsets * max(squeeze, 1) + (side - 1) / 2
         places[..., 1] += offsets[:, None] / min(squeeze, 1) + (side - 1) / 2
-        return cv2.remap(img, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.remap(img, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
 class StrokeWidth(A.ImageOnlyTransform):
