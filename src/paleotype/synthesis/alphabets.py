@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from paleotype.collection.sheets import readings
+from paleotype.collection.tables import column_key, read_named
 from paleotype.errors import PaleotypeError
 from paleotype.synthesis.drawing import check_shaping, letters_of
 from paleotype.synthesis.fonts import slug
@@ -80,22 +80,11 @@ def read_alphabet(source: str) -> Alphabet:
 
 
 def _rows(table: Path) -> Iterator[tuple[int, list[str]]]:
-    for lines in readings(table):
-        for _, cells in lines:
-            header = [cell.casefold() for cell in cells]
-            if not {"label", "character"} <= set(header):
-                continue
-            for number, row in lines:
-                if any(row[len(header) :]):
-                    raise PaleotypeError(
-                        f"{table.name} line {number} has more cells than the header. "
-                        "Put quotation marks around a character that is the separator."
-                    )
-                if row != cells:  # tables joined end to end repeat the header
-                    named = dict(zip(header, row, strict=False))
-                    yield number, [named.get(column, "") for column in COLUMNS]
-            return
-    raise PaleotypeError(
-        f"{table.name} has no header naming its columns. Start it with `label,character`, "
-        "or give plain text to --text."
+    (_, header), lines = read_named(
+        table,
+        lambda cells: {"label", "character"} <= set(map(column_key, cells)),
+        "a label and a character column. Start it with `label,character`, or give plain text to --text",
     )
+    for number, cells in lines:
+        named = dict(zip(map(column_key, header), cells, strict=True))
+        yield number, [named.get(column, "") for column in COLUMNS]

@@ -43,7 +43,7 @@ def repertoire(face: Face, texts: Iterable[str]) -> set[str]:
             return pen.value
 
         try:
-            lacking = ([], outline(font.getGlyphName(0)))  # the first glyph is the box
+            lacking: list[list] = [[], outline(font.getGlyphName(0))]  # the first glyph is the box
             unseen = {each for each in listed if unicodedata.category(each) in ("Cf", "Zs")}
             return unseen | {each for each in listed if outline(names[ord(each)]) not in lacking}
         except Exception as error:  # a damaged table can raise almost anything in fontTools

@@ -79,14 +79,14 @@ DISTORTIONS: dict[str, Callable[[Grey, int, np.random.Generator], Iterator[Grey]
 }
 
 
-def _reduced(ink: Grey, size: int) -> Grey:
+def _reduced(ink: Grey, size: int) -> np.ndarray:
     """All at one type size, so that c is smaller than C; but small enough to be turned without loss."""
     scale = min(TYPE_SIZE * size / EM, (size - 4) / np.hypot(*ink.shape))
     height, width = (max(1, round(scale * side)) for side in ink.shape)
     return cv2.resize(ink, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def _placed(ink: Grey, size: int, angle: float, shift: np.ndarray) -> Grey:
+def _placed(ink: Grey, size: int, angle: float, shift: np.ndarray) -> np.ndarray:
     """A shift of 1 is the greatest that keeps the glyph whole."""
     sides = np.array(ink.shape[::-1])
     motion = cv2.getRotationMatrix2D(((sides - 1) / 2).tolist(), angle, 1)

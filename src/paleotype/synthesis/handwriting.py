@@ -39,7 +39,7 @@ class Skeleton:
     ends: list[End]
 
 
-def handwritten(ink: Grey, size: int, random: np.random.Generator) -> Iterator[Grey]:
+def handwritten(ink: Grey, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
     skeleton = _skeleton(ink)
     while True:
         points = _warped(_jittered(skeleton, random), random)
@@ -63,7 +63,7 @@ def _skeleton(ink: Grey) -> Skeleton:
     members = [points[stroke_of == stroke] for stroke in np.unique(stroke_of[stroke_of > 0])] or [points]
     gaps = np.stack([np.linalg.norm(points[:, None] - each, axis=2).min(axis=1) for each in members], axis=1)
     pulls = np.exp(-((gaps / STROKES_HOLD_WITHIN) ** 2)) + 1e-9
-    ends = [_end(points, stroke_of, point) for point in np.flatnonzero(neighbours[thin] == 1)]
+    ends = [_end(points, stroke_of, point) for point in np.flatnonzero(neighbours[thin] == 1).tolist()]
     centres = np.array([each.mean(axis=0) for each in members])
     return Skeleton(points, pulls / pulls.sum(axis=1, keepdims=True), centres, [end for end in ends if end])
 

@@ -90,8 +90,8 @@ def render_page(book: Book, random: np.random.Generator) -> Page:
     skew[:, 2] = skew[:, 2] + random.uniform(-0.3, 0.3, 2) * book.margin
     coverage, faces = _set_type(book, random)
     size = (book.width, book.height)
-    faces = cv2.warpAffine(faces, skew, size, flags=cv2.INTER_NEAREST).astype(np.int8) + NO_TEXT
-    return Page(_printed(book, cv2.warpAffine(coverage, skew, size), random), faces)
+    where = cv2.warpAffine(faces, skew, size, flags=cv2.INTER_NEAREST).astype(np.int8) + NO_TEXT
+    return Page(_printed(book, cv2.warpAffine(coverage, skew, size), random), where)
 
 
 def render_line(book: Book, random: np.random.Generator) -> Grey:
@@ -99,12 +99,12 @@ def render_line(book: Book, random: np.random.Generator) -> Grey:
     line = _set_line(book, book.hands[0], book.width, random)
     left, _, width, _ = cv2.boundingRect(line)
     spare = book.height - len(line)
-    above = random.integers(spare + 1)
+    above = int(random.integers(spare + 1))
     coverage = np.pad(line[:, left : left + width], ((above, spare - above), (book.margin, book.margin)))
     return _printed(book, coverage, random)
 
 
-def _printed(book: Book, coverage: Grey, random: np.random.Generator) -> Grey:
+def _printed(book: Book, coverage: np.ndarray, random: np.random.Generator) -> Grey:
     height, width = coverage.shape
     inked = cv2.GaussianBlur(coverage, (0, 0), book.blur).astype(np.float32) / 255
     stains = mottle(width, height, 5, random) + 0.4 * mottle(width, height, 40, random)

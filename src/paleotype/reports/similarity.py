@@ -1,0 +1,104 @@
+"""The report of `similar`: a page, its figures and its tables."""
+
+import base64
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+from numpy.typing import NDArray
+
+from paleotype.collection.items import Item
+from paleotype.collection.reading import page_name
+from paleotype.evaluation.similarity import ClassSimilarity
+from paleotype.files import whole_file, write_whole
+from paleotype.reports.pages import PAGE, joined_script, render_page
+from paleotype.reports.similarity_figures import class_marks, features_figure, heat_map_figure, spaced
+from paleotype.spreadsheet import write_csv
+
+FEATURES, HEAT_MAP, CLASSES, NEAREST = FILES = ("features.png", "classes.png", "classes.csv", "nearest.csv")
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    item: Item
+    thumbnail: str
+    answer: str  # the model's
+
+    @property
+    def label(self) -> str:
+        return self.item.label or self.answer
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    page: Shown
+    nearest: list[tuple[Shown, float]]
+
+
+@dataclass(frozen=True)
+class Likeness:
+    name: str
+    pages: int
+    asked: list[Neighbours]
+    plotted: list[Neighbours]  # among themselves
+    planes: dict[str, NDArray]  # where each plotted page lies, by method
+    classes: ClassSimilarity | None
+    notes: list[str]
+
+
+def write_likeness(likeness: Likeness, folder: Path) -> None:
+    pages = [each.page for each in likeness.plotted]
+    pictures = [base64.b64decode(page.thumbnail.partition(",")[2]) for page in pages]
+    figures = {FEATURES: features_figure(likeness.planes, [page.label for page in pages], pictures)}
+    # The page comes first, as it is what marks the folder as a report's.
+    write_whole(folder / PAGE, _page(likeness))
+    for name in FILES:
+        (folder / name).unlink(missing_ok=True)  # an earlier report's, which this one may not replace
+    if classes := likeness.classes:
+        figures[HEAT_MAP] = heat_map_figure(classes)
+        rows = zip(classes.classes, classes.matrix.astype(float).round(4).tolist(), strict=True)
+        write_csv(folder / CLASSES, ["class", *classes.classes], ([name, *row] for name, row in rows))
+    for name, figure in figures.items():
+        with whole_file(folder / name) as partial, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has such names in full
+            figure.savefig(partial)
+    if likeness.asked:
+        write_csv(
+            folder / NEAREST,
+            ("query", "rank", "similarity", "path", "page", "label", "book"),
+            (
+                (
+                    page_name(asked.page.item),
+                    rank,
+                    round(alike, 4),
+                    item.name,
+                    item.page,
+                    item.label,
+                    item.book,
+                )
+                for asked in likeness.asked
+                for rank, (item, alike) in enumerate(((page.item, alike) for page, alike in asked.nearest), 1)
+            ),
+        )
+
+
+def _page(likeness: Likeness) -> str:
+    pages = [each.page for each in likeness.plotted]
+    places = {page: place for place, page in enumerate(pages)}
+    data = {
+        "pages": [
+            {
+                "name": page_name(each.page.item),
+                "label": each.page.label,
+                "thumbnail": each.page.thumbnail,
+                "nearest": [(places[page], round(alike, 2)) for page, alike in each.nearest],
+            }
+            for each in likeness.plotted
+        ],
+        "planes": {
+            name: {"points": plane.astype(float).round(4).tolist(), "pictured": spaced(plane)}
+            for name, plane in likeness.planes.items()
+        },
+        "marks": class_marks([page.label for page in pages]),
+    }
+    return render_page("similar.html", likeness=likeness, data=data, **joined_script("similar"))
