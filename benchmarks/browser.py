@@ -3,7 +3,6 @@
 python benchmarks/browser.py [--model MODEL] [--pages 20000]
 """
 
-import re
 import statistics
 import sys
 import tempfile
@@ -26,6 +25,7 @@ import scans
 from browser import launched, watched
 from demos import served, timed, visit
 from playwright.sync_api import Page
+from reviews import listed_pages
 
 BOOK = 200  # pages
 # From a script's action to the end of the frame that shows it.
@@ -85,10 +85,10 @@ def write_review(folder: Path, count: int) -> Path:
     size, seconds = page.stat().st_size / 1e6, time.process_time() - started
     print(f"review of {count:,} pages: {size:.1f} MB, written in {seconds:.1f} s of CPU")
     for ending, content in {PAGE_PICTURE: preview.page, INPUTS_PICTURE: preview.inputs}.items():
-        for number, stem in enumerate(re.findall(r'"preview": "(.*?)"', page.read_text())):
+        for number, listed in enumerate(listed_pages(page)):
             if number % 10_000 == 0:  # a file can have only so many links
                 (original := folder / f"{number}{ending}").write_bytes(content)
-            (folder / f"{stem}{ending}").hardlink_to(original)
+            (folder / f"{listed['preview']}{ending}").hardlink_to(original)
     return page
 
 

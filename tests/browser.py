@@ -35,7 +35,7 @@ def watched(browser, device=DESKTOP):
         route.abort()
 
     with browser.new_context(**device) as context:
-        context.set_default_timeout(90_000)
+        context.set_default_timeout(30_000)
         context.route(is_outside, refuse)
         context.on("console", lambda message: message.type == "error" and faults.append(message.text))
         context.on("weberror", lambda error: faults.append(str(error.error)))

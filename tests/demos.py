@@ -32,7 +32,8 @@ def timed(tab, task="glyph"):
     yield
     tab.evaluate(
         """(task) => new Promise((resolve) => new PerformanceObserver((entries) =>
-            entries.getEntriesByName(task).length && resolve()).observe({type: "measure", buffered: true}))""",
+            entries.getEntriesByName(task).length && resolve()
+        ).observe({type: "measure", buffered: true}))""",
         task,
     )
 

@@ -141,6 +141,7 @@ def test_the_view_agrees_with_pythons(tab, model, site):
         assert np.abs(prepared(tab).astype(int) - expected).max() <= 1, character
 
 
+@pytest.mark.slow
 def test_a_large_photograph_and_white_ink_on_nothing_give_the_same_glyph(tab, model, site):
     visit(tab, site)
     glyph = rendered_samples(model)[0].pixels
@@ -152,7 +153,9 @@ def test_a_large_photograph_and_white_ink_on_nothing_give_the_same_glyph(tab, mo
     ):
         open_image(tab, picture)
         assert np.corrcoef(prepared(tab).ravel(), expected.ravel())[0, 1] > 0.9
-    tab.set_input_files("#file", {"name": "<b>.png", "mimeType": "image/png", "buffer": b"text"})
+    dragged = tab.evaluate_handle("new DataTransfer()")
+    dragged.evaluate("(dragged) => dragged.items.add(new File(['text'], '<b>.png'))")
+    tab.dispatch_event("#pad", "drop", {"dataTransfer": dragged})
     expect(tab.locator("#said")).to_contain_text("<b>.png is not an image")
     expect(tab.locator("#likeliest")).to_be_hidden()
 
@@ -205,6 +208,7 @@ def test_a_small_character_drawn_off_centre_with_the_mouse_is_recognised(tab, bu
         assert_equal_to_python(tab, paleotype.load("glyphs"))
 
 
+@pytest.mark.slow
 def test_a_finger_draws_on_a_phone(chromium, bundled_site):
     with watched(chromium, PHONE) as phone:
         visit(phone, bundled_site)
@@ -220,6 +224,7 @@ def test_a_finger_draws_on_a_phone(chromium, bundled_site):
         assert fits_the_screen(phone)
 
 
+@pytest.mark.slow
 def test_with_cdn_the_runtime_is_linked_and_checked(tab, model, tmp_path, monkeypatch):
     published = {runtime.CDN + part.packaged: content for part, content in runtime.fetch_runtime().items()}
     monkeypatch.setenv("PATH", "")
@@ -243,6 +248,7 @@ def test_with_cdn_the_runtime_is_linked_and_checked(tab, model, tmp_path, monkey
     expect(tab.locator("#said")).to_contain_text("--serve")
 
 
+@pytest.mark.slow
 def test_the_command_serves_the_site_and_nothing_else(model, tmp_path):
     (tmp_path / "model.onnx").write_bytes(model.content)
     (tmp_path / "mine/b").mkdir(parents=True)

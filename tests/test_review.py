@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from hypothesis import strategies as st
 from models import TINY
 from PIL import Image
 from playwright.sync_api import expect
+from reviews import build, card, download, give_label, labels_in, listed_pages
 
 import paleotype
 from paleotype.collection.reading import read_collection
@@ -25,64 +25,8 @@ from paleotype.imaging.discovery import find_images
 from paleotype.inference.batch import previews
 from paleotype.reports.pages import TEMPLATES
 from paleotype.spreadsheet import text_cell
-from paleotype.workflows.classifying import Archive, classify_archive
 
 # ruff: noqa: F811
-
-
-class InProcess:
-    """Stands for the pool of workers, which takes longer to start than these runs take."""
-
-    def start(self, function):
-        self.function = function
-        return self
-
-    def map(self, items, on_crash):
-        return map(self.function, items)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *error):
-        pass
-
-
-def build(source, report, output=None, model=None):
-    archive = Archive([source], output or (lambda line: None), report=report)
-    classify_archive(archive, paleotype.load(model), InProcess())
-    return report and (report / "index.html").absolute()
-
-
-def listed_pages(page):
-    return json.loads(re.search(r'id="report"[^>]*>(.*?)</script>', page.read_text())[1])["pages"]
-
-
-def card(tab, name):
-    return tab.locator(".card", has=tab.get_by_text(name, exact=True))
-
-
-def give_label(tab, name, label, whole_book=False):
-    tab.fill("#search", name.partition(", page")[0])
-    card(tab, name).locator(".open").click()
-    tab.set_checked("#whole-book", whole_book)
-    tab.fill("#typed", label)
-    tab.keyboard.press("Enter")
-    tab.keyboard.press("Escape")
-    tab.fill("#search", "")
-
-
-def download(tab, folder):
-    with tab.expect_download() as started:
-        tab.click("#download")
-    started.value.save_as(table := folder / "Downloads" / started.value.suggested_filename)
-    return table
-
-
-def labels_in(table, root):
-    return {
-        (item.path.relative_to(root).as_posix(), item.page): item.label
-        for item in read_collection(table).items
-    }
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +43,7 @@ def report(archive):
     return build(archive, archive.parent / "review", archive.parent / "pages.csv")
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_same_rows_and_a_report_of_them(archive, report, tmp_path):
     done = classify(
         "latin", archive, "-o", tmp_path / "out.csv", "--report", tmp_path / "r", "--workers", 1, status=3

@@ -50,7 +50,7 @@ def write_site(model: Model, folder: Path, samples_from: Path | None = None, cdn
         "input": INPUT,
         "view": _view(model),
         "heads": [_head(head, model) for head in (model.info.heads[0], *model.other_heads)],
-        "layers": [{"title": layer.title, "output": layer.output} for layer in opened.layers],
+        "layers": [layer.output for layer in opened.layers],
     }
     page = render_page(
         "demo/demo.html", settings=settings, samples=samples, assets=ASSETS, cdn=CDN if cdn else ""

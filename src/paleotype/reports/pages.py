@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 from pathlib import Path
 
@@ -54,6 +55,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
+        around_commands=re.compile("`(paleotype [^`]*)`").split,
         counted=counted,
         listed=listed,
         page_name=page_name,

@@ -36,7 +36,7 @@ function row([label, probability], picture = null) {
   return item;
 }
 
-export function showMaps({ data, dims }, layer) {
+export function showMaps({ data, dims }, number, layers) {
   const [, filters, height, width] = dims;
   const maps = byId("maps");
   const count = Math.min(filters, MOST_MAPS);
@@ -47,6 +47,7 @@ export function showMaps({ data, dims }, layer) {
     const most = Math.max(greatest(map), 1e-6);
     paint(canvas, width, height, (place, channel) => tint(BLUE[channel], Math.max(map[place], 0) / most));
   }
+  const size = `${counted(filters, "filter")}, ${width} × ${height}`;
   const shown = count < filters ? `the first ${count} of ` : "";
-  byId("layer-name").textContent = `${layer.title}: ${shown}${counted(filters, "filter")}, ${width} × ${height}`;
+  byId("layer-name").textContent = `Layer ${number} of ${layers}: ${shown}${size}`;
 }

@@ -1,8 +1,19 @@
 // The few image operations that the glyph view takes from OpenCV. An image is {width, height, data}.
 
 export const image = (width, height, data = new Float32Array(width * height)) => ({ width, height, data });
-export const mapped = ({ width, height, data }, change) => image(width, height, Float32Array.from(data).map(change));
-export const greatest = (values) => values.reduce((most, value) => (value > most ? value : most), -Infinity);
+
+// Plain loops here and below: on typed arrays they are several times faster than `map` and `reduce`.
+export function mapped({ width, height, data }, change) {
+  const changed = image(width, height);
+  for (let place = 0; place < data.length; place++) changed.data[place] = change(data[place], place);
+  return changed;
+}
+
+export function greatest(values) {
+  let most = -Infinity;
+  for (let place = 0; place < values.length; place++) if (values[place] > most) most = values[place];
+  return most;
+}
 
 /** Beyond the edges it is zero. */
 export function cropped(source, left, top, right, bottom) {
@@ -30,13 +41,15 @@ export function separably(source, change) {
 export function blurred(source, reach, repeat = false) {
   return separably(source, (row) => {
     const at = (x) => (x < 0 ? row[0] * repeat : x < row.length ? row[x] : row.at(-1) * repeat);
+    const means = new Float32Array(row.length);
     let sum = 0;
     for (let x = -reach; x < reach; x++) sum += at(x);
-    return row.map((_, x) => {
-      const mean = (sum += at(x + reach)) / (2 * reach + 1);
+    for (let x = 0; x < row.length; x++) {
+      sum += at(x + reach);
+      means[x] = sum / (2 * reach + 1);
       sum -= at(x - reach);
-      return mean;
-    });
+    }
+    return means;
   });
 }
 
@@ -44,21 +57,22 @@ export function blurred(source, reach, repeat = false) {
 export function dilated(source, reach, sign = 1) {
   return separably(source, (row) => {
     const rivals = new Int32Array(row.length); // places that may yet be the greatest, the greatest first
-    let [first, end, next] = [0, 0, 0];
-    return row.map((_, x) => {
+    const best = new Float32Array(row.length);
+    for (let x = 0, first = 0, end = 0, next = 0; x < row.length; x++) {
       for (; next <= x + reach && next < row.length; next++) {
         while (end > first && sign * row[rivals[end - 1]] <= sign * row[next]) end--;
         rivals[end++] = next;
       }
       if (rivals[first] < x - reach) first++;
-      return row[rivals[first]];
-    });
+      best[x] = row[rivals[first]];
+    }
+    return best;
   });
 }
 
 /** The box and area of each set of non-zero pixels that touch, by a side or a corner. */
 export function connectedParts({ width, height, data }) {
-  const left = Uint8Array.from(data);
+  const left = new Uint8Array(data);
   const parts = [];
   for (let seed = left.indexOf(1); seed >= 0; seed = left.indexOf(1, seed)) {
     const part = { start: [width, height], end: [0, 0], area: 0 };

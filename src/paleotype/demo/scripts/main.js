@@ -19,6 +19,7 @@ let current = null; // the input in view, and its likeliest label
 
 const say = (...words) => byId("said").replaceChildren(...words);
 const chosenLayer = () => layers[byId("layer").value - 1];
+const showLayerOf = (outputs, layer) => showMaps(outputs[layer], layers.indexOf(layer) + 1, layers.length);
 
 async function read(grey, sample) {
   for (const each of samples) each.checked = each === sample;
@@ -31,11 +32,11 @@ async function read(grey, sample) {
     return;
   }
   const layer = chosenLayer();
-  const outputs = await network.run(pixels, [...heads.map((head) => head.name), layer.output]);
+  const outputs = await network.run(pixels, [...heads.map((head) => head.name), layer]);
   if (reading !== current) return;
   const [label, probability] = showAnswers(outputs, heads);
   reading.label = label;
-  showMaps(outputs[layer.output], layer);
+  showLayerOf(outputs, layer);
   for (const id of ["prepared", "falls"]) paintGrey(byId(id), image(view.size, view.size, pixels));
   byId("swept").textContent = "";
   showResults(true);
@@ -50,8 +51,8 @@ function showResults(shown) {
 async function showLayer(step = 0) {
   byId("layer").valueAsNumber += step;
   const [reading, layer] = [current, chosenLayer()];
-  const outputs = await network.run(reading.pixels, [layer.output]);
-  if (reading === current) showMaps(outputs[layer.output], layer);
+  const outputs = await network.run(reading.pixels, [layer]);
+  if (reading === current) showLayerOf(outputs, layer);
 }
 
 async function showSweep() {

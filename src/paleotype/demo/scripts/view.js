@@ -27,10 +27,14 @@ function inkOf(grey) {
   const edge = Float32Array.from(sides.flatMap((side) => [...cropped(grey, ...side).data])).sort();
   const relief = mapped(grey, (level) => level - edge[edge.length >> 1]);
   const around = blurred(relief, reach).data;
-  const lightInk = relief.data.reduce((sum, level, place) => sum + (level - around[place]) ** 3, 0) > 0;
-  const darkOnLight = lightInk ? mapped(grey, (level) => 255 - level) : grey;
+  let skew = 0;
+  for (let place = 0; place < data.length; place++) {
+    const level = relief.data[place] - around[place];
+    skew += level * level * level;
+  }
+  const darkOnLight = skew > 0 ? mapped(grey, (level) => 255 - level) : grey;
   const ink = mapped(dilated(dilated(darkOnLight, reach), reach, -1), (paper, place) => paper - darkOnLight.data[place]);
-  const grain = Uint8Array.from(ink.data).sort()[Math.floor(data.length / 3)];
+  const grain = new Uint8Array(ink.data).sort()[Math.floor(data.length / 3)];
   return mapped(ink, (level) => Math.max(level - grain, 0));
 }
 

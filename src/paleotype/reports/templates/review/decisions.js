@@ -12,6 +12,7 @@ class Decisions extends EventTarget {
   #key;
   #classes;
   #made = new Map(); // page id -> [label, whether it came with the whole book]
+  #stored = null; // that, as it was last read or written
   #history = [];
   saved = true;
 
@@ -75,12 +76,14 @@ class Decisions extends EventTarget {
   }
 
   #apply(changes) {
+    if (this.saved) this.#read(); // a tab that was asleep has missed what others decided
     for (const [id, decision] of changes) {
       if (decision) this.#made.set(id, decision);
       else this.#made.delete(id);
     }
     try {
-      localStorage.setItem(this.#key, JSON.stringify([...this.#made]));
+      this.#stored = JSON.stringify([...this.#made]);
+      localStorage.setItem(this.#key, this.#stored);
       this.saved = true;
     } catch {
       this.saved = false; // the store is full, or switched off
@@ -90,7 +93,9 @@ class Decisions extends EventTarget {
 
   #read() {
     try {
-      this.#made = new Map(JSON.parse(localStorage.getItem(this.#key)));
+      const stored = localStorage.getItem(this.#key);
+      if (stored !== this.#stored) this.#made = new Map(JSON.parse(stored));
+      this.#stored = stored;
     } catch {
       this.saved = false;
     }
