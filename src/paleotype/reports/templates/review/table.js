@@ -22,17 +22,18 @@ function readTable(text, pages) {
   const column = (name) => header.findIndex((cell) => folded(cell) === folded(name));
   const [path, number, label] = ["path", "page", "label"].map(column);
   if (path < 0 || label < 0) {
-    throw new TableError("has no path and label columns. Load a table that this page wrote.");
+    throw new TableError("does not name a path and a label column in its first row. Start it with path,page,label.");
   }
   if (column("status") >= 0 && column("confidence") >= 0) {
     throw new TableError("holds the model's guesses, not decisions. Load a table that this page wrote.");
   }
   const readable = pages.filter((page) => page.status !== "unreadable");
-  const [byPath, byName] = ["path", "name"].map((key) => Map.groupBy(readable, (page) => page[key]));
+  const [byPath, byName] = ["path", "name"].map((key) => Map.groupBy(readable, (page) => page[key].normalize()));
   const labels = new Map();
   let strangers = 0;
   for (const row of rows.filter((cells) => tidied(cells[label] ?? ""))) {
-    const file = byPath.get(row[path]) ?? byName.get(row[path]) ?? [];
+    const written = row[path]?.normalize();
+    const file = byPath.get(written) ?? byName.get(written) ?? [];
     const named = file.filter((page) => page.pages === 1 || !row[number] || page.page === Number(row[number]));
     for (const page of named) labels.set(page, row[label]);
     if (!named.length) strangers += 1;
