@@ -141,6 +141,12 @@ def test_tables_of_mixed_pages_are_read(table, expected, tmp_path):
     assert [parse_weights(row.label, "") for row in read_table(tmp_path / "t.csv")] == expected
 
 
+def test_a_word_among_weights_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("FILENAME,SCRIPT_TYPE1,SCRIPT_TYPE2\nx,0.5,0.5\ny,n/a,0.75")
+    with pytest.raises(PaleotypeError, match="line 3 has 'n/a'"):
+        read_table(tmp_path / "t.csv")
+
+
 def test_weights_of_whole_pages_teach_each_input_its_own_script():
     """Each page has the inputs of two scripts in its shares, and only the shares are known."""
     scripts = [[0] * 7 + [1] * 3, [1] * 7 + [2] * 3, [2] * 7 + [0] * 3]

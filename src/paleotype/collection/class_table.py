@@ -8,9 +8,12 @@ from pathlib import Path
 from paleotype.collection.items import PREFIX_END
 from paleotype.collection.paths import folded
 from paleotype.collection.sheets import Line, readings
+from paleotype.collection.weights import parse_number
 from paleotype.errors import PaleotypeError
 
-MARKS = {"1": True, "yes": True, "true": True, "x": True, "0": False, "no": False, "false": False, "": False}
+MARKS = {"yes": 1, "true": 1, "x": 1, "no": 0, "false": 0, "": 0}
+CLASS_COLUMNS = ("class", "label", "character", "glyph", "letter")  # or else the first
+SCRIPT_COLUMNS = ("script", "alphabet", "collection", "prefix")
 
 Rows = dict[str, dict[str, list[str]]]  # by script, which may be "", and then by class: its targets
 
@@ -22,7 +25,7 @@ class ClassTable:
 
 
 def read_class_table(path: Path) -> ClassTable:
-    """A column of classes, perhaps after one of scripts, and then a column of 0 and 1 for each target."""
+    """A column of classes, perhaps one of scripts, and a column of 0 and 1 for each target."""
     lines = _widest_reading(path)
     width = max((len(cells) for _, cells in lines), default=0)
     padded = [(number, cells + [""] * (width - len(cells))) for number, cells in lines]
@@ -32,21 +35,36 @@ def read_class_table(path: Path) -> ClassTable:
         raise PaleotypeError(f"{path.name} is not a table by class. Start it with `class,TARGET,TARGET`.")
     (_, header), *body = padded[start:]
     body = [(number, cells) for number, cells in body if cells != header]
-    named = [place for place, name in enumerate(header) if name or any(cells[place] for _, cells in body)]
-    marked = [2 * sum(cells[place].lower() in MARKS for _, cells in body) > len(body) for place in named]
-    keys, columns = (named[:1], named[1:]) if any(marked[1:2]) else (named[:2], named[2:])
-    columns = [place for place in columns if header[place]]
+    folded_header = [folded(name) for name in header]
+    script_at = next((place for place, name in enumerate(folded_header) if name in SCRIPT_COLUMNS), None)
+    if not any(name in CLASS_COLUMNS for name in folded_header) and script_at == 0:
+        # Alone, `script` names the classes.
+        script_at = 0 if any(_mark(cells[1]) is None for _, cells in body) else None
+    filled = [
+        place for place in range(width) if place != script_at and any(cells[place] for _, cells in body)
+    ]
+    class_at = next(
+        (place for place in filled if folded_header[place] in CLASS_COLUMNS), min(filled, default=0)
+    )
+    columns = [
+        place
+        for place in range(width)
+        if header[place]
+        and place not in (script_at, class_at)
+        # Any other is a column of remarks.
+        and (place not in filled or any(_mark(cells[place]) is not None for _, cells in body if cells[place]))
+    ]
     targets = [header[place] for place in columns]
     if not targets or len(set(targets)) < len(targets):
         raise PaleotypeError(f"{path.name} needs a column of 0 and 1 for each target, under its own name.")
     rows: Rows = defaultdict(dict)
     for number, cells in body:
-        if wrong := [place for place in columns if cells[place].lower() not in MARKS]:
+        if wrong := [place for place in columns if _mark(cells[place]) is None]:
             raise PaleotypeError(
                 f"{path.name} line {number} has {cells[wrong[0]]!r} under {header[wrong[0]]!r}. Write 0 or 1."
             )
-        script, name = folded(cells[keys[0]]) if len(keys) > 1 else "", cells[keys[-1]]
-        present = [header[place] for place in columns if MARKS[cells[place].lower()]]
+        script, name = "" if script_at is None else folded(cells[script_at]), cells[class_at]
+        present = [header[place] for place in columns if _mark(cells[place])]
         if rows[script].setdefault(name, present) != present:
             raise PaleotypeError(f"{path.name} line {number} gives {name!r} other targets. Keep one row.")
     return ClassTable(targets, dict(rows))
@@ -64,6 +82,11 @@ def targets_by_class(rows: Rows, labels: Iterable[str]) -> dict[str, list[str]]:
         best = max(rows, key=lambda s: (s == folded(prefix) != "", len(rows[s].keys() & set(own.values()))))
         found |= {label: rows[best][name] for label, name in own.items() if rows[best].get(name)}
     return found
+
+
+def _mark(cell: str) -> bool | None:
+    number = MARKS.get(cell.lower(), parse_number(cell))
+    return bool(number) if number in (0, 1) else None
 
 
 def _widest_reading(path: Path) -> list[Line]:

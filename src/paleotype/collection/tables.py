@@ -51,9 +51,8 @@ def read_table(table: Path) -> list[Row]:
         rows.append(Row(number, **known, others={name: cells[place] for name, place in others.items()}))
     if not numbered:
         return rows
-    labels = joined_labels(
-        list(numbered), [[cells[place] for place in numbered.values()] for _, cells in lines]
-    )
+    several = [(number, [cells[place] for place in numbered.values()]) for number, cells in lines]
+    labels = joined_labels(list(numbered), several, table.name)
     return [replace(row, label=label) for row, label in zip(rows, labels, strict=True)]
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from paleotype.collection.sheets import Line
 from paleotype.errors import PaleotypeError
 
 ROUNDED_SUM = 0.06  # how far from 1 a row of a belonging matrix may add up
@@ -25,18 +26,24 @@ def parse_weights(cell: str, where: str) -> dict[str, float]:
     return _shares(zip((name.strip() for name, _, _ in split), weights, strict=True))
 
 
-def joined_labels(numbers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+def joined_labels(numbers: Sequence[str], rows: Sequence[Line], source: str) -> list[str]:
     """One label cell for each row of numbered columns, which hold either weights or a script each."""
-    weights = [[parse_number(cell or "0") for cell in row] for row in rows]
-    sums = [sum(math.inf if weight is None else weight for weight in row) for row in weights]
-    # CLaMM's scripts are numbers too, but their rows do not all add up to 1.
-    shares = sum(abs(total - 1) < ROUNDED_SUM for total in sums) >= sum(total > 0 for total in sums)
-    if shares or (math.inf not in sums and any(weight and weight % 1 for row in weights for weight in row)):
-        kept = (
-            [(name, weight) for name, weight in zip(numbers, row, strict=True) if weight] for row in weights
-        )
-        return [row[0][0] if len(row) == 1 else "|".join(f"{n}:{w}" for n, w in row) for row in kept]
-    return ["|".join(dict.fromkeys(cell for cell in row if cell not in ("", "0"))) for row in rows]
+    weights = [[parse_number(cell or "0") for cell in cells] for _, cells in rows]
+    numeric = [[weight for weight in row if weight is not None] for row in weights]
+    # CLaMM's scripts are numbers too, but whole ones, whose rows do not all add up to 1.
+    fractions = any(weight % 1 for row in numeric for weight in row)
+    ones = all(None not in row for row in weights) and all(sum(row) in (0, 1) for row in numeric)
+    if not (fractions or ones):
+        return ["|".join(dict.fromkeys(cell for cell in cells if cell not in ("", "0"))) for _, cells in rows]
+    labels = []
+    for (line, cells), row in zip(rows, weights, strict=True):
+        if None in row:
+            raise PaleotypeError(
+                f"{source} line {line} has {cells[row.index(None)]!r} among weights. Give a number."
+            )
+        kept = {name: weight for name, weight in zip(numbers, row, strict=True) if weight}
+        labels.append(min(kept) if len(kept) == 1 else "|".join(f"{name}:{kept[name]}" for name in kept))
+    return labels
 
 
 def parse_number(text: str) -> float | None:

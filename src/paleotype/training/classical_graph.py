@@ -9,11 +9,12 @@ import numpy as np
 import onnx
 from onnx import helper
 from skl2onnx import to_onnx
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from paleotype.inference.model_file import EMBEDDING, INPUT, LABEL
 
-OPSETS = {"": 18, "ai.onnx.ml": 3}
+OPSETS = {"": 18, "ai.onnx.ml": 3, "com.microsoft": 1}
 IR_VERSION = 10
 FLOOR = 0.01  # under a probability's logarithm, as neighbours and trees give exact zeros
 TIE_BREAK = 0.25  # of a vote: three of these never outweigh one
@@ -32,10 +33,12 @@ class _Graph:
 
     def convert(self, fitted: Any, source: str) -> str:
         """Gives the name of its last output: the transformed features, or the scores."""
-        options = {"zipmap": False} if hasattr(fitted, "classes_") else None
+        options: dict[str, object] = {"zipmap": False} if hasattr(fitted, "classes_") else {}
+        if isinstance(fitted, KNeighborsClassifier):
+            options["optim"] = "cdist"  # one operator, in place of a loop over the training pages
         example = np.zeros((1, fitted.n_features_in_), np.float32)
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about skl2onnx's own code
-            model = to_onnx(fitted, example, options=options, target_opset=OPSETS)
+            model = to_onnx(fitted, example, options=options or None, target_opset=OPSETS)
         graph = onnx.compose.add_prefix_graph(model.graph, f"part{len(self.nodes)}_")
         self.nodes += [helper.make_node("Identity", [source], [graph.input[0].name]), *graph.node]
         self.constants += graph.initializer

@@ -1,7 +1,7 @@
 """Training one model, from a split collection to a calibrated model file."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -94,7 +94,7 @@ def train(
         write_whole(output, described(final.model.content, info))
 
     outcomes = held_out.outcomes if folds else [page.outcome(classes, calibration) for page in pages]
-    notes = (*collection.notes, *_notes(known, prepared, calibration, pages, folds))
+    notes = (*collection.notes, *_notes(known, prepared, calibration, pages, folds), *_head_notes(jobs[-1]))
     return Trained(Model(output, 1), final.history, seconds, outcomes, notes)
 
 
@@ -129,6 +129,12 @@ def augmented_examples(collection: Collection, config: ModelConfig, count: int =
 def _holding_out(config: ModelConfig, split: SplitConfig) -> SplitConfig:
     """Where folds calibrate, books are kept from training only if the schedule watches them."""
     return split if config.schedule.needs_validation else replace(split, validation=0)
+
+
+def _head_notes(job: Job) -> Iterator[str]:
+    for name in job.config.heads:
+        if lacking := sorted(set(job.classes) - {item.label for item in job.train if name in item.targets}):
+            yield f"No page of these classes has targets for {name}: {listed(lacking, 15)}."
 
 
 def _notes(
