@@ -38,6 +38,7 @@ def test_a_seed_gives_the_same_pages_whatever_else_is_rendered(tmp_path):
     assert one.items() < more.items()
     assert len(set(more.values())) == 18
     assert not set(one.values()) & set(other.values())
+    assert not {Path(name).parent for name in one} & {Path(name).parent for name in other}
 
 
 def test_books_differ_in_size_and_their_pages_do_not(rendered_pages):

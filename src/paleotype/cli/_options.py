@@ -8,7 +8,10 @@ from paleotype.config.schema import DEFAULT_MODEL, DEFAULT_PROFILE, PROFILES, Sp
 
 collection = click.argument("source", metavar="COLLECTION", type=click.Path(exists=True, path_type=Path))
 model_file = click.option(
-    "-m", "--model", metavar="MODEL", help="A model file or models:/NAME@ALIAS.  [default: the bundled model]"
+    "-m",
+    "--model",
+    metavar="MODEL",
+    help="A model file, models:/NAME@ALIAS, or a bundled model: latin or glyphs.  [default: latin]",
 )
 model_config = click.option(
     "--model", metavar="NAME|FILE", default=DEFAULT_MODEL, show_default=True, help="The model config."

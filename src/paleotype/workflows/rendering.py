@@ -65,6 +65,8 @@ def render_collection(
     if mixed and len(hands) < 2:
         raise PaleotypeError("Mixed pages need two faces. Give another font.")
     design = design_lines if lines else design_book
+    # A model knows the books that it learned from by name, and those of another seed are not the same.
+    edition = f"-seed{seed}" if seed else ""
 
     def volumes() -> Iterator[Volume]:
         for place, hand in enumerate(hands):
@@ -73,7 +75,7 @@ def render_collection(
                 second = [others[number % len(others)]] if number < mixed * books else []
                 random = _seeded(seed, hand.face.label, number + 1)
                 book = design((hand, *second), right_to_left, height, random)
-                yield Volume(book, f"{hand.face.label}-{number + 1:02}", random)
+                yield Volume(book, f"{hand.face.label}{edition}-{number + 1:02}", random)
 
     with _whole_folder(folder) as staging:
         written = executor.map(partial(_write_volume, staging, pages, lines, damaged), volumes())
