@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import sys
 from itertools import count, islice
 
@@ -49,3 +50,22 @@ def test_a_scheduler_without_dask_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "paleotype.parallel.cluster", raising=False)
     with pytest.raises(PaleotypeError, match="`dask` extra"):
         list(Executor(scheduler="not used").map(str, [1]))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems never fork")
+def test_workers_are_forked_only_from_a_process_of_one_thread():
+    script = """
+import sys, threading
+from paleotype.parallel import Executor
+from paleotype.progress import progress
+
+def inherits():
+    return next(Executor(1).map(lambda _: hasattr(sys, "mark"), progress([0], ""), on_crash=str))
+
+sys.mark = True
+print(inherits())
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+print(inherits())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["True", "False"]

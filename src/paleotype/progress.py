@@ -11,6 +11,8 @@ T = TypeVar("T")
 
 # Its own lock spans processes, and is reported as leaked by each worker that is ended.
 tqdm.set_lock(threading.RLock())
+# No watching thread, so that workers can be forked. With `miniters=1` it would have nothing to do.
+tqdm.monitor_interval = 0
 
 
 def progress(
@@ -18,7 +20,7 @@ def progress(
 ) -> tqdm:
     # A log file gets a line now and then instead of ten a second.
     interval = 0.1 if sys.stderr.isatty() else 15
-    return tqdm(items, description, total, unit=unit, delay=1, mininterval=interval, maxinterval=interval)
+    return tqdm(items, description, total, unit=unit, delay=1, mininterval=interval, miniters=1)
 
 
 def say(message: str) -> None:

@@ -1,7 +1,10 @@
 """Worker processes on this machine."""
 
+import gc
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import Future
@@ -9,11 +12,14 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 import loky
+import psutil
 
+from paleotype.parallel.memory import keep_freed_memory
 from paleotype.parallel.pool import Done, WorkerDiedError, run_chunk
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 CHUNKS_A_WORKER = 4
+KEPT_MEMORY = 96 * 2**20  # bytes: what decoding a large progressive JPEG takes
 
 _function = b""  # in a worker: sent once, as it may hold a whole model
 
@@ -59,11 +65,14 @@ class _Processes:
                 return self._pool.submit(_run, chunk)
             except BrokenProcessPool:
                 self.close()
-        # Not a fork, as torch and onnxruntime have threads; and unlike spawn, it reruns no caller's script.
+        # A fork need import nothing, but is safe only from one thread, and torch and onnxruntime have more.
+        # Otherwise loky starts new interpreters which, unlike spawn, rerun no caller's script.
+        forked = sys.platform == "linux" and psutil.Process().num_threads() == 1
         self._pool = loky.ProcessPoolExecutor(
             self._size,
+            context=multiprocessing.get_context("fork") if forked else None,
             initializer=_start_worker,
-            initargs=(self._function, os.getpid()),
+            initargs=(self._function, os.getpid(), forked),
             env=ONE_THREAD,
         )
         return self._pool.submit(_run, chunk)
@@ -74,9 +83,14 @@ class _Processes:
             self._pool = None
 
 
-def _start_worker(function: bytes, parent: int) -> None:
+def _start_worker(function: bytes, parent: int, forked: bool) -> None:
     global _function
     _function = function
+    if forked:
+        gc.freeze()  # the parent's garbage, such as a temporary folder, is not this process's to clear
+        # loky replaces a worker that has grown, which would be a fork from a parent that now has threads.
+        loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    keep_freed_memory(KEPT_MEMORY)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     threading.Thread(target=_end_with_parent, args=(parent,), daemon=True).start()
 
