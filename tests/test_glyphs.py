@@ -64,6 +64,14 @@ def test_with_a_frame_a_small_glyph_stays_small():
     assert widths[0] < 0.7 * widths[1]
 
 
+def test_a_blurred_glyph_is_sharpened_and_a_sharp_one_is_left_alone():
+    own_width, with_pen = (ViewConfig("glyph", 32, pen=pen) for pen in (0, 0.001))
+    sharp = drawing(pen=2)
+    blurred = cv2.GaussianBlur(sharp, (0, 0), 2)
+    assert np.array_equal(seen(sharp, own_width), seen(sharp, with_pen))
+    assert np.sum(255 - seen(blurred, own_width)) < 0.85 * np.sum(255 - seen(blurred, with_pen))
+
+
 def test_steps_of_augmentation_happen_independently():
     augment = Augmenter(AugmentationConfig(strength=1, flip=0.5, binarise=0.5), 64)
     results = [augment(drawing(), seed) for seed in range(40)]

@@ -18,6 +18,8 @@ RIM = 0.04  # of the image's side; a mark that lies wholly so near an edge is th
 MAIN_PART = 0.2  # of the largest part's area
 SPECK = 0.01  # likewise
 NEAR = 0.6  # of the main parts' longer side: how far from them a dot or an accent may lie
+SHARP = 0.75  # of black to white: the steepest step between pixels of a glyph in focus
+SHARPENING, MOST_SHARPENING = 12.0, 2.5  # of the unsharp mask, for each unit that the step falls short
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom
 
@@ -39,6 +41,8 @@ def cut_glyph(image: Grey, view: ViewConfig, count: int, side: int) -> tuple[Gre
     x, y = (int(np.floor((length - side * step) / 2)) for length in ink.shape[::-1])
     square = _sampler(ink.shape[0], y, step, side) @ ink @ _sampler(ink.shape[1], x, step, side).T
     levels = np.clip((square / max(square.max(), 1e-6) - PAPER) / (1 - PAPER), 0, 1)
+    if not view.pen:
+        levels = _sharpened(levels)
     corner = np.array([left - grown + x, top - grown + y], float)
     return (255.5 - 255 * levels).astype(np.uint8)[None], np.hstack([corner, corner + side * step])[None]
 
@@ -80,6 +84,16 @@ def _stroke_width(ink: NDArray) -> float:
     inked[1:-1, 1:-1] = ink >= ink.max() / 2
     steps = np.count_nonzero(inked[1:] != inked[:-1]) + np.count_nonzero(inked[:, 1:] != inked[:, :-1])
     return 8 / np.pi * int(np.count_nonzero(inked)) / int(steps)
+
+
+def _sharpened(levels: NDArray) -> NDArray:
+    """Where strokes keep their own width, blur would pass for bold."""
+    steepest = max(np.abs(np.diff(levels, axis=axis)).max() for axis in (0, 1))
+    amount = np.clip((SHARP - steepest) * SHARPENING, 0, MOST_SHARPENING)
+    crisp = np.maximum(
+        levels + amount * (levels - cv2.blur(levels, (3, 3), borderType=cv2.BORDER_CONSTANT)), 0
+    )
+    return crisp / max(crisp.max(), 1e-6)
 
 
 def _sampler(length: int, start: int, step: float, side: int) -> NDArray:
