@@ -69,7 +69,8 @@ def test_a_blurred_glyph_is_sharpened_and_a_sharp_one_is_left_alone():
     sharp = drawing(pen=2)
     blurred = cv2.GaussianBlur(sharp, (0, 0), 2)
     assert np.array_equal(seen(sharp, own_width), seen(sharp, with_pen))
-    assert np.sum(255 - seen(blurred, own_width)) < 0.85 * np.sum(255 - seen(blurred, with_pen))
+    steps = [np.abs(np.diff(seen(blurred, view).astype(int))).max() for view in (own_width, with_pen)]
+    assert steps[0] > 1.15 * steps[1]
 
 
 def test_steps_of_augmentation_happen_independently():
