@@ -11,7 +11,7 @@ ifeq ($(origin DATA),command line)
 export PALEOTYPE_DATA := $(patsubst ~/%,$(HOME)/%,$(value DATA))
 endif
 
-.PHONY: run ui test test-all lint install
+.PHONY: run ui test test-all test-install lint install
 
 ## Run the pipeline: on the collection at DATA=PATH, or else on data/, which starts as the sample.
 run: $(INSTALLED)
@@ -23,11 +23,15 @@ ui: $(INSTALLED)
 	$(BIN)/mlflow ui
 
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not slow and not install"
 
 ## Also the tests that are slow, or need Chromium or PostgreSQL.
 test-all: test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m slow
+
+## Build the package, and use it from new environments outside the checkout.
+test-install: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m install
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

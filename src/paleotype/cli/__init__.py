@@ -25,6 +25,15 @@ class Commands(click.Group):
         except (PaleotypeError, OSError) as error:
             click.echo(f"error: {error}", err=True)
             ctx.exit(1)
+        except ModuleNotFoundError as error:
+            if not error.name or error.name.startswith("paleotype."):
+                raise
+            click.echo(
+                f"error: this needs {error.name.partition('.')[0]}, which is not installed."
+                " Install the whole of paleotype: run `pip install .` in its clone.",
+                err=True,
+            )
+            ctx.exit(1)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
