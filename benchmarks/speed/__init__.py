@@ -1,0 +1,1 @@
+"""Every speed figure of docs/speed.md, beside its baseline."""
