@@ -65,9 +65,8 @@ class _Processes:
                 return self._pool.submit(_run, chunk)
             except BrokenProcessPool:
                 self.close()
-        # A fork need import nothing, but is safe only from one thread, and torch and onnxruntime have more.
-        # Otherwise loky starts new interpreters which, unlike spawn, rerun no caller's script.
-        forked = sys.platform == "linux" and psutil.Process().num_threads() == 1
+        # Failing a fork, loky starts new interpreters which, unlike spawn, rerun no caller's script.
+        forked = _can_fork()
         self._pool = loky.ProcessPoolExecutor(
             self._size,
             context=multiprocessing.get_context("fork") if forked else None,
@@ -81,6 +80,11 @@ class _Processes:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
             self._pool = None
+
+
+def _can_fork() -> bool:
+    """A fork need import nothing, but would inherit the locks of other threads, and torch's state."""
+    return sys.platform == "linux" and "torch" not in sys.modules and psutil.Process().num_threads() == 1
 
 
 def _start_worker(function: bytes, parent: int, forked: bool) -> None:
