@@ -14,7 +14,7 @@ def merged(collections: Mapping[str, Collection]) -> Collection:
         for item in collection.items
     ]
     notes = dict.fromkeys(note for collection in collections.values() for note in collection.notes)
-    return Collection("+".join(sorted(collections)), tuple(items), tuple(notes))
+    return Collection("-and-".join(sorted(collections)), tuple(items), tuple(notes))
 
 
 def in_terms_of(collection: Collection, classes: Sequence[str]) -> Collection:
