@@ -1,15 +1,18 @@
-# The default: patches of text at one size of letter, read by the first half of a ResNet-18.
+# The default: patches of text at one size of letter, read by the first stage of a ResNet-18 that knows letters.
 view:
   name: patches
   size: 96
   line_height: 24
-  inputs: 8
+  inputs: 16
+  first_inputs: 6
   training_inputs: 32
   margin: 0.4
 network:
   name: backbone
   backbone: resnet18.a1_in1k
-  stages: 3
+  stages: 2
+  start: letters
+  frozen: 1.0
   pooling: covariance
   dropout: 0.2
 augmentation:
@@ -27,18 +30,19 @@ augmentation:
   grain: 0.1
   jpeg: 0.4
 schedule:
-  steps: 6000
+  steps: 3000
   batch_size: 32
   optimizer: adamw
-  learning_rate: 0.001
+  learning_rate: 0.003
   weight_decay: 0.05
   decay: one-cycle
   label_smoothing: 0.1
   class_balance: 0.3
   turned: 0.12
-  ridge: 0.3
+  ridge: 0.03
+  ridge_share: 1.0
 profiles:
   quick:
-    schedule: {steps: 700, batch_size: 24}
+    schedule: {steps: 400, batch_size: 24}
   sample:
     schedule: {steps: 120, batch_size: 24, checks: 4}

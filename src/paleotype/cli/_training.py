@@ -1,5 +1,6 @@
 """Arguments and options of the commands that read labelled collections."""
 
+import os
 from pathlib import Path
 
 import click
@@ -28,6 +29,25 @@ def _sources(ctx: click.Context, param: click.Parameter, given: tuple[str, ...])
     return named
 
 
+def _writable(ctx: click.Context, param: click.Parameter, output: Path) -> Path:
+    """Before the training, not after it."""
+    if output.suffix != ".onnx":
+        raise PaleotypeError(f"{output} is not a name for a model file. End it in .onnx.")
+    folder = next(folder for folder in output.absolute().parents if folder.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise PaleotypeError(f"{output} cannot be written in {folder}. Choose another folder.")
+    return output
+
+
+output = click.option(
+    "-o",
+    "--output",
+    metavar="MODEL.onnx",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=_writable,
+    help="The model file to write.",
+)
 collections = click.argument(
     "source", metavar="[PREFIX=]COLLECTION...", nargs=-1, required=True, callback=_sources
 )

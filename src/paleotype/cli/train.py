@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Literal
 
@@ -12,13 +11,12 @@ from paleotype.errors import PaleotypeError
 @click.command()
 @_training.collections
 @_training.model_config
+@_training.output
 @click.option(
-    "-o",
-    "--output",
-    metavar="MODEL.onnx",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The model file to write.",
+    "--from",
+    "start",
+    metavar="MODEL",
+    help="Start from this network, and its classes of the same name: a file, latin, glyphs or models:/….",
 )
 @click.option(
     "--folds",
@@ -42,6 +40,7 @@ def command(
     source: Path | dict[str, Path],
     model: str | None,
     output: Path,
+    start: str | None,
     folds: int | None,
     profile: str,
     settings: tuple[str, ...],
@@ -61,9 +60,12 @@ def command(
     given = {"seed": seed, **parse_settings(settings)}
     # A mistake in the settings is named before the collection is read, unless that decides the model.
     config = load_model_config(model, profile, given) if model else None
+    if start:
+        from paleotype.workflows.inheriting import config_from
+
+        config = config_from(start, model, profile, given)
     if folds and split_by == "page":
         raise PaleotypeError("--folds calibrates by book. Leave out --split-by, or use `paleotype compare`.")
-    _check_output(output)
 
     from paleotype.collection.kinds import kind_of
     from paleotype.collection.splitting import split_collection
@@ -88,12 +90,3 @@ def command(
         notes += evaluation.notes
     for note in dict.fromkeys(notes):
         click.echo(f"note: {note}")
-
-
-def _check_output(output: Path) -> None:
-    """Before the training, not after it."""
-    if output.suffix != ".onnx":
-        raise PaleotypeError(f"{output} is not a name for a model file. End it in .onnx.")
-    folder = next(folder for folder in output.absolute().parents if folder.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise PaleotypeError(f"{output} cannot be written in {folder}. Choose another folder.")

@@ -65,7 +65,8 @@ class Prepared:
 def prepare(collection: Collection, view: ViewConfig, executor: Executor = Executor()) -> Prepared:
     if view.name == "texture" and view.region is None:
         view = replace(view, region="patches" if kind_of(collection) == "pages" else "line")
-    settings = asdict(view) | {"inputs": None}  # how many are read to answer changes nothing here
+    # How many are read to answer changes nothing here.
+    settings = asdict(view) | {"inputs": None, "first_inputs": None}
     name = f"{view.name}-{VIEWS[view.name].version}-{value_digest(settings)[:12]}"
     folder = cache_folder() / "prepared" / name
     places = {

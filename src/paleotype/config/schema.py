@@ -35,6 +35,7 @@ class ViewConfig(Section):
     name: Literal["patches", "page", "crops", "glyph", "texture"]
     size: Annotated[int, Interval(ge=32, le=1024)]  # side of one input, in pixels
     inputs: Annotated[int, Interval(ge=1, le=256)] = 1  # read from a page to answer
+    first_inputs: Count | None = None  # where these plainly agree, the others are not read
     training_inputs: Count = 1  # cached from a page to train on
     margin: Amount = 0.0  # how much larger those are, as a share of `size`, to leave room for zoom
     line_height: Annotated[int, Interval(ge=8, le=256)] = 32  # patches: pixels from one line to the next
@@ -63,6 +64,7 @@ class NetworkConfig(Section):
     stages: Count | None = None  # of the backbone to keep; all if not given
     pretrained: bool = True
     weights: str | None = None  # a local file in place of the download
+    start: str | None = None  # a model file, or a bundled model, whose weights are taken in their place
     frozen: Share = 0.0  # of the backbone's layers, from the input
     pooling: Literal["mean", "covariance", "flatten"] = "mean"
     dense: tuple[Count, ...] = ()
@@ -143,6 +145,7 @@ class ScheduleConfig(Section):
     class_balance: Share = 0.5  # 0 draws classes as often as they have books, 1 evenly
     turned: Annotated[float, Interval(ge=0, le=0.5)] = 0.0  # of the inputs, which teach orientation instead
     ridge: Amount = 0.0  # the penalty of a last fit of the head on whole pages; 0 leaves that out
+    ridge_share: Share = 0.5  # of that fit in the head, beside what gradient descent found
     devices: Count | None = None  # GPUs, or processes on a machine with none; all GPUs if not given
 
     @property
@@ -174,8 +177,16 @@ class ModelConfig(Section):
             raise ValueError("`network.branches` must list branches with equally many blocks.")
         if unknown := sorted(set(self.network.towers) - {"label", *self.heads}):
             raise ValueError(f"`network.towers` names `{unknown[0]}`, which is not among the `heads`.")
+        if self.starts_from and self.network.weights:
+            raise ValueError("`network.start` and `network.weights` both give weights. Set one to null.")
+        if self.schedule.ridge and self.network.pooling == "flatten" and not self.network.dense:
+            raise ValueError("`schedule.ridge` needs pooled features. Change `network.pooling`.")
         if self.schedule.ridge and self.network.towers.get("label"):
             raise ValueError("`schedule.ridge` fits a head of one layer. Take out `network.towers.label`.")
+
+    @property
+    def starts_from(self) -> str | None:
+        return self.network.start if self.network.pretrained else None
 
     @property
     def unused(self) -> tuple[str, ...]:

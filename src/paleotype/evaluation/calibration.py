@@ -31,12 +31,15 @@ def calibrate(pages: Sequence[Examined], classes: list[str], target_precision: f
     written = [(page.item, page.evidence) for page in pages if page.evidence and page.item.label in classes]
     if not written:
         return Calibration(target_precision=target_precision)
-    scores = np.array([evidence.pooled for _, evidence in written])
+    spreads = [evidence.spread for _, evidence in written if evidence.spread]
+    usual_spread = float(np.mean(spreads)) if spreads else None
+    scores = np.array([evidence.tempered(usual_spread) for _, evidence in written])
     truth = np.array([classes.index(item.label) for item, _ in written])
     books = np.array([item.group for item, _ in written])
     temperatures = fit_temperatures(scores, truth, books)
     calibration = Calibration(
         temperatures=dict(zip(classes, temperatures.tolist(), strict=True)),
+        usual_spread=usual_spread,
         target_precision=target_precision,
         farthest=float(np.quantile([e.distance for _, e in written], FAMILIAR_SHARE, method="higher")),
     )

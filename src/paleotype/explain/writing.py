@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paleotype.config.schema import ViewConfig
+from paleotype.imaging.greying import shrink
 from paleotype.imaging.patches import patch_step, patches_at
 from paleotype.imaging.scan import Grey, Scan
-from paleotype.imaging.text import PAPER_GRAIN, Text, find_text, shrunk
+from paleotype.imaging.text import PAPER_GRAIN, Text, find_text
 from paleotype.imaging.views import SHARP_ENOUGH, Inputs, cut_inputs
 
 Mask = NDArray[np.bool_]
@@ -85,9 +86,9 @@ def find_passages(scan: Scan, view: ViewConfig) -> list[Passage]:
 
 def _strokes(page: Grey, pitch: float) -> NDArray:
     """High where edges run both ways, as in letters but not in rules or the edges of a leaf."""
-    shrink = max(1, min(int(pitch / LINE_PIXELS), min(page.shape) // 8))
-    small = shrunk(page, shrink)
-    window = (round(pitch / shrink) | 1, round(0.5 * pitch / shrink) | 1)
+    factor = max(1, min(int(pitch / LINE_PIXELS), min(page.shape) // 8))
+    small = shrink(page, factor)
+    window = (round(pitch / factor) | 1, round(0.5 * pitch / factor) | 1)
     edges = (np.abs(cv2.Sobel(small, cv2.CV_32F, x, 1 - x, scale=1 / 8)) for x in (0, 1))
     down, across = (cv2.blur(np.sqrt(np.maximum(edge - PAPER_GRAIN, 0)), window) for edge in edges)
     return np.minimum(down, across)

@@ -5,8 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paleotype.config.schema import ViewConfig
+from paleotype.imaging.greying import shrink
 from paleotype.imaging.scan import Grey
-from paleotype.imaging.text import LETTER_SHARE, Text, find_text, shrunk
+from paleotype.imaging.text import LETTER_SHARE, Text, find_text
 
 GREATEST_ZOOM = 2.5  # beyond it, a patch of a tiny scan would hold nothing but blur
 FAINTEST_INK = 14  # grey levels below the paper
@@ -32,10 +33,10 @@ def patch_step(text: Text, view: ViewConfig) -> float:
 def patches_at(page: Grey, text: Text, view: ViewConfig, centres: NDArray, side: int) -> tuple[Grey, NDArray]:
     """The patches around these centres (x, y) that have any ink, and their boxes."""
     step = patch_step(text, view)
-    shrink = max(1, min(round(step), min(page.shape)))
-    source = shrunk(page, shrink)
+    factor = max(1, min(round(step), min(page.shape)))
+    source = shrink(page, factor)
     patches = np.stack(
-        [_level(source, centre / shrink, step / shrink, text.slope, side) for centre in centres]
+        [_level(source, centre / factor, step / factor, text.slope, side) for centre in centres]
     )
     patches, inked = stretch(255 - patches if text.light_ink else patches)
     boxes = np.hstack([centres - side * step / 2, centres + side * step / 2])

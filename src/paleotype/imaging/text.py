@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from paleotype.imaging.greying import shrink
 from paleotype.imaging.scan import Grey
 
 Floats = NDArray[np.float32]
@@ -34,8 +35,8 @@ class Text:
 
 def find_text(page: Grey) -> Text | None:
     """None if the page has no strokes at all."""
-    shrink = max(1, min(round((page.size / WORKING_PIXELS) ** 0.5), min(page.shape) // 32))
-    small = shrunk(page, shrink)
+    factor = max(1, min(round((page.size / WORKING_PIXELS) ** 0.5), min(page.shape) // 32))
+    small = shrink(page, factor)
     if min(small.shape) < 8:
         return None
     strokes = cv2.subtract(cv2.absdiff(small[:, 1:], small[:, :-1]), PAPER_GRAIN)  # type: ignore[call-overload]
@@ -52,22 +53,13 @@ def find_text(page: Grey) -> Text | None:
     density = _density(lines, pitch) if regularity > 0.12 else _scaled(_blur(np.abs(lines), 3, pitch))
     brightness = _ripple(_strip_means(small[:, 1:]), pitch)
     return Text(
-        pitch=pitch * shrink,
-        letter_height=_letter_height(lines, density, pitch) * shrink,
+        pitch=pitch * factor,
+        letter_height=_letter_height(lines, density, pitch) * factor,
         slope=_slope(lines * density, pitch, small.shape[1] / lines.shape[1]),
         # Between the lines is paper, whichever colour it has.
         light_ink=float((lines * brightness * density).sum()) > 0,
         density=density,
     )
-
-
-def shrunk(image: Grey, factor: int) -> Grey:
-    """Averages whole blocks of pixels, which OpenCV does fastest."""
-    if factor == 1:
-        return image
-    height, width = (max(1, side // factor) for side in image.shape)
-    whole = image[: height * factor, : width * factor]
-    return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _strip_means(image: NDArray) -> Floats:

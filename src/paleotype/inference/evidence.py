@@ -12,7 +12,10 @@ from paleotype.inference.prediction import Answer, Prediction
 
 # An input is plainly in one script and not another when it favours it by this many nats.
 PLAIN_MARGIN = 3.0
+SETTLED_MARGIN = 1.0  # by which each of the first inputs must favour one class
 FEWEST_INPUTS = 2  # plainly in each script of a mixed page
+FEWEST_FOR_SPREAD = 6
+SPREAD_FACTORS = (0.7, 2.0)  # inputs that overlap agree without proving more
 LEAST_SHARE = 0.1  # that a weighted model reports as a second script
 
 
@@ -39,9 +42,31 @@ class Evidence:
         return (second, winners == second) if min(votes[first], votes[second]) >= FEWEST_INPUTS else None
 
     @cached_property
-    def pooled(self) -> NDArray:
+    def main_scores(self) -> NDArray:
         """A mixed page is not a doubtful page: its second script has no say in its first."""
-        return (self.scores[~self.second_script[1]] if self.second_script else self.scores).mean(axis=0)
+        return self.scores[~self.second_script[1]] if self.second_script else self.scores
+
+    @cached_property
+    def pooled(self) -> NDArray:
+        return self.main_scores.mean(axis=0)
+
+    @cached_property
+    def spread(self) -> float | None:
+        """How far the inputs disagree, where there are enough to tell."""
+        enough = len(self.main_scores) >= FEWEST_FOR_SPREAD
+        return float(self.main_scores.std(axis=0, ddof=1).mean()) if enough else None
+
+    def tempered(self, usual_spread: float | None) -> NDArray:
+        """A page whose inputs disagree more than is usual earns less confidence."""
+        if self.spread is None or not usual_spread:
+            return self.pooled
+        return self.pooled / np.clip(self.spread / usual_spread, *SPREAD_FACTORS)
+
+
+def is_settled(scores: NDArray) -> bool:
+    """Whether further inputs would only repeat what these say."""
+    ordered = np.sort(scores, axis=1)
+    return len(set(scores.argmax(axis=1))) == 1 and (ordered[:, -1] - ordered[:, -2]).min() >= SETTLED_MARGIN
 
 
 def softmax(scores: NDArray) -> NDArray:
@@ -93,8 +118,8 @@ def _label_probabilities(
         lesser = int(np.argsort(-shares, kind="stable")[1])
         return shares, (lesser, float(shares[lesser])) if shares[lesser] >= LEAST_SHARE else None
     temperature = calibration.temperatures.get(classes[int(evidence.pooled.argmax())], 1.0)
-    second = evidence.second_script
-    return softmax(evidence.pooled / temperature), second and (second[0], float(second[1].mean()))
+    scores, second = evidence.tempered(calibration.usual_spread) / temperature, evidence.second_script
+    return softmax(scores), second and (second[0], float(second[1].mean()))
 
 
 def _answer(head: Head, scores: NDArray, calibration: Calibration) -> Answer:

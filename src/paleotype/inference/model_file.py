@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from paleotype.collection.items import LABEL as LABEL
@@ -17,6 +19,9 @@ CHECKSUM_KEY, CHECKSUM_LENGTH = "paleotype.sha256", 64
 INPUT, EMBEDDING = "pixels", "embedding"
 ORIENTATION = "orientation"
 ORIENTATIONS = ("upright", "sideways", "upside-down", "mirrored")
+BUNDLED = {
+    name: Path(__file__).parents[1] / "models" / f"{name}.onnx" for name in ("latin", "glyphs", "letters")
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Head:
 @dataclass(frozen=True)
 class Calibration:
     temperatures: dict[str, float] = field(default_factory=dict)  # by the answer given; 1 if absent
+    usual_spread: float | None = None  # of the scores within a held-out page
     threshold: float | None = None  # the least confidence that is `ok`; with None, no page is
     target_precision: float | None = None
     farthest: float | None = None  # the greatest distance from the training pages that is familiar
@@ -52,6 +58,18 @@ class ModelInfo:
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+
+
+def model_path(model: str | os.PathLike[str]) -> Path:
+    """A file, or else a bundled model of that name."""
+    path = Path(model)
+    if path.is_file():
+        return path
+    if model not in BUNDLED:
+        raise PaleotypeError(
+            f"There is no model file {path}. Make one with `paleotype train`, or give latin or glyphs."
+        )
+    return BUNDLED[str(model)]
 
 
 def mark(name: str) -> str:

@@ -16,7 +16,7 @@ from paleotype.imaging.decoding import count_pages, read_scan, scan_from_array
 from paleotype.imaging.discovery import find_images
 from paleotype.imaging.scan import Scan
 from paleotype.imaging.views import VIEWS, Inputs, cut_inputs
-from paleotype.inference.evidence import Evidence, judge, strangeness
+from paleotype.inference.evidence import Evidence, is_settled, judge, strangeness
 from paleotype.inference.landmarks import Landmarks
 from paleotype.inference.model_file import (
     EMBEDDING,
@@ -93,7 +93,7 @@ class Model:
         inputs = cut_inputs(scan, self.info.view)
         if not len(inputs.pixels):
             return None, inputs
-        evidence = self._weigh(inputs)
+        evidence, inputs = self._weigh(inputs)
         if ORIENTATION not in self._outputs or not strangeness(evidence, self.info.calibration):
             return evidence, inputs
         if evidence.orientation == "mirrored" and _darkness(scan, inputs) < SHOW_THROUGH:
@@ -101,12 +101,23 @@ class Model:
         # Patches of a sideways page are cut at a wrong scale, and often look like nothing, not sideways.
         for quarters in (2, 1, 3) if evidence.orientation == "upside-down" else (1, 3, 2):
             turned = cut_inputs(scan.turned(quarters), self.info.view)
-            if len(turned.pixels) and not strangeness(other := self._weigh(turned), self.info.calibration):
-                return replace(other, turned=90 * quarters), turned
+            if len(turned.pixels):
+                other, turned = self._weigh(turned)
+                if not strangeness(other, self.info.calibration):
+                    return replace(other, turned=90 * quarters), turned
         return evidence, inputs
 
-    def _weigh(self, inputs: Inputs) -> Evidence:
-        outputs = self.run(inputs.pixels)
+    def _weigh(self, inputs: Inputs) -> tuple[Evidence, Inputs]:
+        """With the inputs that it took."""
+        first = self.info.view.first_inputs or len(inputs.pixels)
+        outputs = self.run(inputs.pixels[:first])
+        if first < len(inputs.pixels) and not is_settled(outputs[LABEL]):
+            more = self.run(inputs.pixels[first:])
+            outputs = {name: np.concatenate([outputs[name], more[name]]) for name in outputs}
+        read = len(outputs[LABEL])
+        return self._evidence(outputs), Inputs(inputs.pixels[:read], inputs.boxes[:read])
+
+    def _evidence(self, outputs: dict[str, NDArray]) -> Evidence:
         facing = outputs[ORIENTATION].mean(axis=0).argmax() if ORIENTATION in outputs else 0
         embedding = outputs[EMBEDDING].mean(axis=0)
         distance = self._landmarks.distance(embedding) if self._landmarks else 0.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -19,7 +20,7 @@ class Covariance(nn.Module):
     """
 
     STEPS = 5
-    GAIN = 30.0  # the root has unit length; this brings it to where a linear layer learns at the usual rate
+    GAIN = 45.0  # the root has unit length; this brings it to where a linear layer learns at the usual rate
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         places = features.flatten(2)
@@ -35,7 +36,9 @@ class Covariance(nn.Module):
             root = root @ correction
             if step < self.STEPS - 1:
                 inverse = correction @ inverse
-        return root.flatten(1) * self.GAIN
+        rows, columns = np.triu_indices(features.shape[1])  # the other half repeats it
+        half = torch.as_tensor(rows * features.shape[1] + columns).to(root.device, non_blocking=True)
+        return root.flatten(1).index_select(1, half) * self.GAIN
 
 
 POOLINGS: dict[str, Callable[[], nn.Module]] = {"mean": Mean, "covariance": Covariance, "flatten": nn.Flatten}

@@ -67,7 +67,7 @@ def _create(config: NetworkConfig) -> Any:
     try:
         return timm.create_model(
             config.backbone,
-            pretrained=config.pretrained,
+            pretrained=config.pretrained and not config.start,
             pretrained_cfg_overlay={"file": config.weights} if config.weights else None,
             in_chans=1,
             num_classes=0,

@@ -1,5 +1,6 @@
 """Augmentation. The only module that knows Albumentations."""
 
+import math
 import random
 from typing import Any
 
@@ -18,14 +19,8 @@ class Augmenter:
         geometry, ink, noise = (
             config.strength if own is None else own for own in (config.geometry, config.ink, config.noise)
         )
-        # Crop first what can be: the later steps then touch fewer pixels.
-        steps = [
-            *_geometry(config, geometry),
-            A.CenterCrop(size, size),
-            *_ink(config, ink),
-            *_noise(config, noise),
-        ]
-        self.steps = A.Compose([step for step in steps if step.p > 0])
+        steps = [*_geometry(config, geometry, size), *_ink(config, ink), *_noise(config, noise)]
+        self.steps = A.Compose([step for step in steps if step.p > 0], is_check_shapes=False)
 
     def __call__(self, pixels: Grey, seed: int) -> Grey:
         # `set_random_seed` would give every step the same numbers, so that all happened or none.
@@ -33,43 +28,89 @@ class Augmenter:
         return self.steps(image=pixels)["image"]
 
 
-def _around(centre: float, reach: float) -> tuple[float, float]:
-    return centre - reach, centre + reach
-
-
-def _geometry(config: AugmentationConfig, strength: float) -> list[A.BasicTransform]:
-    affine = A.Affine(
-        scale=_around(1, config.zoom * strength),
-        keep_ratio=True,
-        translate_percent=_around(0, config.shift * strength),
-        rotate=_around(0, config.rotation * strength),
-        shear={"x": _around(0, config.shear * strength), "y": (0, 0)},
-        interpolation=cv2.INTER_CUBIC,  # linear would blur every training input, and no other
-        border_mode=cv2.BORDER_REPLICATE,
-        p=float(strength > 0),
-    )
-    wobble = Wobble(config.wobble * strength, config.stretch * strength)
-    return [affine, wobble, A.HorizontalFlip(p=config.flip * strength)]
+def _geometry(config: AugmentationConfig, strength: float, size: int) -> list[A.BasicTransform]:
+    return [
+        Warp(config, strength, size) if strength else A.CenterCrop(size, size),
+        Wobble(config.wobble * strength, config.stretch * strength),
+        A.HorizontalFlip(p=config.flip * strength),
+    ]
 
 
 def _ink(config: AugmentationConfig, strength: float) -> list[A.BasicTransform]:
-    brightness, gamma = config.brightness * strength, 1 + config.gamma * strength
     return [
         StrokeWidth(p=config.stroke_width * strength),
         ShowThrough(p=config.show_through * strength),
-        A.RandomGamma((100 / gamma, 100 * gamma), p=float(gamma > 1)),
-        A.RandomBrightnessContrast(brightness, brightness, p=float(brightness > 0)),
+        Tone(config.gamma * strength, config.brightness * strength),
         Binarise(p=config.binarise * strength),
     ]
 
 
 def _noise(config: AugmentationConfig, strength: float) -> list[A.BasicTransform]:
-    blur, grain = config.blur * strength, config.grain * strength
+    blur = config.blur * strength
     return [
         A.GaussianBlur(sigma_limit=(blur / 3, blur), p=0.4 * (blur > 0)),
-        A.GaussNoise(std_range=(0, grain), p=0.4 * (grain > 0)),
+        Grain(config.grain * strength),
         A.ImageCompression(quality_range=(20, 70), p=config.jpeg * strength),
     ]
+
+
+class Warp(A.ImageOnlyTransform):
+    """Zoom, turn, slant and shift. Unlike `A.Affine`, it computes only the pixels that the crop keeps."""
+
+    def __init__(self, config: AugmentationConfig, strength: float, size: int) -> None:
+        super().__init__(p=1)
+        reaches = (
+            config.zoom,
+            math.radians(config.rotation),
+            math.radians(config.shear),
+            config.shift,
+            config.shift,
+        )
+        self.reaches, self.size = [reach * strength for reach in reaches], size
+
+    def apply(self, img: Grey, **params: Any) -> Any:
+        zoom, turn, slant, *shift = (self.py_random.uniform(-reach, reach) for reach in self.reaches)
+        cos, sin, lean = (1 + zoom) * math.cos(turn), (1 + zoom) * math.sin(turn), math.tan(slant)
+        rows = (cos + lean * sin, lean * cos - sin), (sin, cos)
+        before, after = (len(img) - 1) / 2, (self.size - 1) / 2  # the centre
+        matrix = [
+            (*row, after + move * len(img) - before * sum(row)) for row, move in zip(rows, shift, strict=True)
+        ]
+        # Linear interpolation would blur every training input, and no other.
+        return cv2.warpAffine(
+            img,
+            np.array(matrix),
+            (self.size, self.size),
+            flags=cv2.INTER_CUBIC,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+
+
+class Tone(A.ImageOnlyTransform):
+    """Gamma, contrast and brightness, as one table."""
+
+    LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
+
+    def __init__(self, gamma: float, brightness: float) -> None:
+        super().__init__(p=float(gamma > 0 or brightness > 0))
+        self.gamma, self.brightness = 1 + gamma, brightness
+
+    def apply(self, img: Grey, **params: Any) -> Any:
+        curve = self.LEVELS ** self.py_random.uniform(1 / self.gamma, self.gamma)
+        contrast, light = (self.py_random.uniform(-self.brightness, self.brightness) for _ in range(2))
+        return cv2.LUT(
+            img, cv2.addWeighted(curve, 255 * (1 + contrast), curve, 0, 255 * light, dtype=cv2.CV_8U)
+        )
+
+
+class Grain(A.ImageOnlyTransform):
+    def __init__(self, most: float) -> None:
+        super().__init__(p=0.4 * (most > 0))
+        self.most = most
+
+    def apply(self, img: Grey, **params: Any) -> Any:
+        noise = self.random_generator.standard_normal(img.shape, np.float32)
+        return cv2.addWeighted(img, 1, noise, 255 * self.py_random.uniform(0, self.most), 0, dtype=cv2.CV_8U)
 
 
 class Wobble(A.ImageOnlyTransform):

@@ -22,9 +22,10 @@ SHARE_INPUTS = 48  # the least to read from a page for its shares to be good to 
 def info_for(config: ModelConfig, heads: list[Head]) -> ModelInfo:
     """Of a model that is not yet calibrated."""
     # The paths of local files are of no use elsewhere.
+    start = config.network.start
     portable = replace(
         config,
-        network=replace(config.network, weights=None),
+        network=replace(config.network, weights=None, start=start and Path(start).name),
         heads={
             name: replace(head, table=head.table and Path(head.table).name)
             for name, head in config.heads.items()
@@ -32,7 +33,7 @@ def info_for(config: ModelConfig, heads: list[Head]) -> ModelInfo:
     )
     view = config.view
     if view.name in ("patches", "crops") and any(head.kind == "weighted" for head in heads):
-        view = replace(view, inputs=max(view.inputs, SHARE_INPUTS))
+        view = replace(view, inputs=max(view.inputs, SHARE_INPUTS), first_inputs=None)
     return ModelInfo(view, VIEWS[view.name].version, heads, asdict(portable))
 
 

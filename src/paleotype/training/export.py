@@ -16,6 +16,7 @@ from paleotype.inference.model_file import (
     EMBEDDING,
     INPUT,
     Head,
+    ModelInfo,
     parse_info,
 )
 from paleotype.networks.network import Network
@@ -55,15 +56,22 @@ def _is_weight(value: onnx_ir.Value | None) -> bool:
     return value is not None and value.is_initializer() and "." in (value.name or "")
 
 
-def rebuild(content: bytes) -> Network:
-    """The torch network of a model file, with nothing downloaded."""
+def stored_weights(content: bytes) -> tuple[ModelInfo, dict[str, torch.Tensor]]:
+    """A model file's description, and its weights under their torch names."""
     model = onnx.load_from_string(content)
     info = parse_info({entry.key: entry.value for entry in model.metadata_props}, "The model")
+    return info, {
+        each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in model.graph.initializer
+    }
+
+
+def rebuild(content: bytes) -> Network:
+    """The torch network of a model file, with nothing downloaded."""
+    info, stored = stored_weights(content)
     config = validate(ModelConfig, info.config, "the model file")
     heads = {head.name: len(head.classes) for head in info.heads}
     network = Network(replace(config.network, pretrained=False), config.view.size, heads)
-    stored = {tensor.name: tensor for tensor in model.graph.initializer}
     for name, weight in network.state_dict().items():
         if weight.is_floating_point():
-            weight.copy_(torch.tensor(onnx.numpy_helper.to_array(stored[name])))
+            weight.copy_(stored[name])
     return network.eval()

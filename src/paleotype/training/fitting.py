@@ -1,17 +1,16 @@
 """Fitting a network with Lightning, from the last checkpoint if there is one."""
 
-import ctypes
 import logging
 import math
-import os
-import platform
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+import cv2
+import loky
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
@@ -20,12 +19,15 @@ from torch.utils.data import DataLoader
 from paleotype.config.schema import ModelConfig
 from paleotype.files import whole_file
 from paleotype.networks.network import Network
+from paleotype.parallel.memory import keep_freed_memory
 from paleotype.progress import progress
 from paleotype.training.history import Check, is_finished
 from paleotype.training.job import Job
+from paleotype.training.machine import precision
 from paleotype.training.module import Classifier
 from paleotype.training.readout import refit_head
 from paleotype.training.samples import TrainingSamples, ValidationSamples
+from paleotype.training.starting import start_from
 
 logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
 logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
@@ -40,11 +42,12 @@ class Fitted:
 
 def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted:
     """With several devices, this is one of as many processes, each with its LOCAL_RANK set."""
-    _keep_freed_memory()
+    keep_freed_memory()
     config, schedule = job.config, job.config.schedule
     torch.manual_seed(config.seed)
     heads = {head.name: len(head.classes) for head in job.heads}
     network = Network(config.network, config.view.size, heads)
+    prior = start_from(config.starts_from, network, job.classes) if config.starts_from else None
     module = Classifier(network.to(memory_format=torch.channels_last), config, job.heads)
     keeper = _Keeper(job, on_check)
     steps_a_check = math.ceil(schedule.steps / schedule.checks)
@@ -58,7 +61,7 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
             devices=devices,
             strategy="ddp" if devices > 1 else "auto",
             plugins=[_OwnLaunch()],
-            precision=_precision(network),
+            precision=precision(network),
             deterministic="warn" if gpu else None,
             max_epochs=math.ceil(schedule.steps / steps_a_check),
             limit_val_batches=None if job.validation else 0,
@@ -70,17 +73,20 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        workers = min(8, (os.cpu_count() or 1) // devices - 1) if gpu else 0
+        workers = min(8, loky.cpu_count() // devices - 1) if gpu else 0
         training = DataLoader(
             TrainingSamples(job.train, job.prepared, job.heads, config),
             batch_sampler=_Batches(trainer, config, steps_a_check),
             num_workers=workers,
             persistent_workers=workers > 0,
             pin_memory=gpu,
+            worker_init_fn=_one_thread,
             generator=torch.Generator(),  # or starting the loader would draw from dropout's numbers
         )
         validation = DataLoader(
-            ValidationSamples(job.validation, job.prepared, job.heads[0], config.view.size), 32
+            ValidationSamples(job.validation, job.prepared, job.heads[0], config.view.size),
+            32,
+            pin_memory=gpu,
         )
         resumed = job.checkpoint if job.checkpoint.exists() else None
         trainer.fit(module, training, validation, ckpt_path=resumed, weights_only=True)
@@ -91,16 +97,12 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
     # A weighted model judges each input by itself, never their mean.
     if schedule.ridge and job.heads[0].kind == "single" and trainer.is_global_zero:
         with trainer.precision_plugin.forward_context():
-            refit_head(network.to(trainer.strategy.root_device), job.train, job.prepared, job.classes, config)
+            refit_head(network.to(trainer.strategy.root_device), job, prior)
     return Fitted(network.cpu(), module.history, time.perf_counter() - keeper.started)
 
 
-def _precision(network: Network) -> Literal["bf16-mixed", "16-mixed", "32-true"]:
-    if torch.cuda.is_available():
-        return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
-    # A processor with bfloat16 runs plain convolutions twice as fast with it, but depthwise ones slower.
-    depthwise = any(isinstance(layer, torch.nn.Conv2d) and layer.groups > 1 for layer in network.modules())
-    return "bf16-mixed" if torch.cpu.get_capabilities().get("avx512_bf16") and not depthwise else "32-true"
+def _one_thread(_: int) -> None:
+    cv2.setNumThreads(1)  # the other loaders have the other cores
 
 
 class _OwnLaunch(LightningEnvironment):
@@ -168,11 +170,3 @@ class _Keeper(pl.Callback):
         self.bar.close()
 
     on_exception = on_train_end  # type: ignore[assignment]
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, and faulting it in again costs a third of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 2**30)

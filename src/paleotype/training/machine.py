@@ -1,7 +1,5 @@
-"""Making the most of the machine that trains."""
+"""The precision in which this machine trains a network fastest."""
 
-import ctypes
-import platform
 from typing import Literal
 
 import torch
@@ -13,11 +11,3 @@ def precision(network: torch.nn.Module) -> Literal["bf16-mixed", "16-mixed", "32
     # A processor with bfloat16 runs plain convolutions twice as fast with it, but depthwise ones slower.
     depthwise = any(isinstance(layer, torch.nn.Conv2d) and layer.groups > 1 for layer in network.modules())
     return "bf16-mixed" if torch.cpu.get_capabilities().get("avx512_bf16") and not depthwise else "32-true"
-
-
-def keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, and faulting it in again costs a third of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 2**30)

@@ -11,11 +11,12 @@ from torch.nn.functional import cross_entropy
 from paleotype.config.schema import ModelConfig
 from paleotype.imaging.patches import stretch
 from paleotype.networks.network import Network
+from paleotype.parallel.memory import keep_freed_memory
 from paleotype.progress import progress
 from paleotype.synthesis.lettering import LETTERS, Sheet, Sort, cut_patch, set_sheet
 from paleotype.training.augmentation import Augmenter
 from paleotype.training.history import learning_rate
-from paleotype.training.machine import keep_freed_memory, precision
+from paleotype.training.machine import precision
 
 SHEETS = 200  # in use at once; each step replaces one
 FACE_WEIGHT = 0.15  # naming the face is of little use alone

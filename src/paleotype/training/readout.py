@@ -1,53 +1,73 @@
-"""A second fit of the label head, in closed form, on whole pages.
+"""A last fit of the label head, in closed form: a ridge regression on the mean features of whole pages.
 
-Gradient descent fits the head to single inputs, but a page is judged by their mean. A ridge regression on
-those means is better at that, while the first fit is better at single inputs; the head becomes their mean.
+With a hundred books it holds better on the next one than a head that gradient descent has fitted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import torch
 
-from paleotype.collection.items import Item
-from paleotype.collection.prepared import Prepared
-from paleotype.config.schema import ModelConfig
 from paleotype.networks.network import Network
 from paleotype.progress import progress
 from paleotype.training.augmentation import Augmenter
-from paleotype.training.job import centres, representatives
+from paleotype.training.job import Job, centres, representatives
 
-MOST_PAGES = 2500  # the regression's cost grows with their cube
-INPUTS = 4  # to a mean
+MOST_PAGES = 2500
+PLAIN, DISTORTED = 16, 4  # inputs of a page
+DISTORTED_WEIGHT = 0.2  # beside the plain page
+WITHIN_PAGE = 0.5  # the penalty on scores that differ from one input of a page to the next
 NATS = 8.0  # brings targets of 0 and 1 to the scale of the head's scores
+PAGES_AT_ONCE = 64
+
+Page = tuple[int, torch.Tensor, torch.Tensor]  # its class, and the features of plain and distorted inputs
 
 
 @torch.no_grad()
-def refit_head(
-    network: Network, items: Sequence[Item], prepared: Prepared, classes: list[str], config: ModelConfig
-) -> None:
-    head = network.heads[0]
+def refit_head(network: Network, job: Job, prior: torch.Tensor | None) -> None:
+    """The weights are drawn towards `prior`: those of the model that this one started from, if any."""
+    head, schedule = network.heads[0], job.config.schedule
     assert isinstance(head, torch.nn.Linear)
-    augment = Augmenter(config.augmentation, config.view.size)
-    means, labels = [], []
-    for number, item in enumerate(progress(representatives(items, MOST_PAGES), "fitting the head")):
-        inputs = prepared.inputs(item)
-        plain = centres(inputs[:INPUTS], config.view.size)
-        # One distortion for all, as a bad scan would give.
-        distorted = np.array([augment(pixels, number) for pixels in inputs[-INPUTS:]])
-        features, _ = network.describe(
-            torch.from_numpy(np.concatenate([plain, distorted])).to(head.weight.device)
-        )
-        means += [half.float().mean(0) for half in features.chunk(2)]
-        labels += [classes.index(item.label)] * 2
+    prior = torch.zeros_like(head.weight) if prior is None else prior.to(head.weight)
+    weight, bias = fit_ridge(page_features(network, job), prior, schedule.ridge)
+    head.weight.lerp_(weight, schedule.ridge_share)
+    head.bias.lerp_(bias, schedule.ridge_share)
 
-    with torch.autocast(head.weight.device.type, enabled=False):
-        pages = torch.stack(means)
-        targets = NATS * torch.eye(len(classes), device=pages.device)[labels]
-        centre = pages.mean(0)
-        pages -= centre
-        gram = pages @ pages.T
-        gram.diagonal().add_(config.schedule.ridge * gram.diagonal().mean() + 1e-6)
-        weight = torch.linalg.solve(gram, targets - targets.mean(0)).T @ pages
-        head.weight.lerp_(weight, 0.5)
-        head.bias.lerp_(targets.mean(0) - weight @ centre, 0.5)
+
+def fit_ridge(
+    pages: Iterable[Page], prior: torch.Tensor, penalty: float
+) -> tuple[torch.Tensor, torch.Tensor]:
+    classes, width = prior.shape
+    scatter = prior.new_zeros(width, width)
+    means, labels = [], []
+    remaining = iter(pages)
+    while some := list(islice(remaining, PAGES_AT_ONCE)):
+        means += [inputs.mean(0) for _, *both in some for inputs in both]
+        labels += [label for label, *both in some for _ in both]
+        offsets = torch.cat([(plain - plain.mean(0)) / len(plain) ** 0.5 for _, plain, _ in some])
+        scatter.addmm_(offsets.T, offsets, alpha=WITHIN_PAGE)  # in place, which mixed precision leaves alone
+
+    with torch.autocast(prior.device.type, enabled=False):
+        rows = torch.stack(means)
+        weights = prior.new_tensor([1, DISTORTED_WEIGHT]).repeat(len(rows) // 2)
+        targets = NATS * torch.eye(classes, device=prior.device)[labels]
+        centre, usual = weights @ rows / weights.sum(), weights @ targets / weights.sum()
+        rows -= centre
+        scatter.addmm_(rows.T * weights, rows)
+        unexplained = (rows.T * weights) @ (targets - usual) - scatter @ prior.T
+        scatter.diagonal().add_(penalty * rows[::2].square().sum(1).mean() + 1e-6)
+        weight = prior + torch.linalg.solve(scatter, unexplained).T
+        return weight, usual - weight @ centre
+
+
+def page_features(network: Network, job: Job) -> Iterator[Page]:
+    size, device = job.config.view.size, next(network.parameters()).device
+    augment = Augmenter(job.config.augmentation, size)
+    for number, item in enumerate(progress(representatives(job.train, MOST_PAGES), "fitting the head")):
+        inputs = job.prepared.inputs(item)
+        plain = centres(inputs[:PLAIN], size)
+        # One distortion for all, as a bad scan would give.
+        distorted = np.array([augment(pixels, number) for pixels in inputs[-DISTORTED:]])
+        features, _ = network.describe(torch.from_numpy(np.concatenate([plain, distorted])).to(device))
+        yield job.classes.index(item.label), features[: len(plain)].float(), features[len(plain) :].float()

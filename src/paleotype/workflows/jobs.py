@@ -15,9 +15,9 @@ from paleotype.collection.prepared import Prepared
 from paleotype.config.schema import ModelConfig
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.targets import heads_for, with_targets
-from paleotype.files import cache_folder, value_digest
+from paleotype.files import cache_folder, file_digest, value_digest
 from paleotype.inference.landmarks import Landmarks
-from paleotype.inference.model_file import EMBEDDING
+from paleotype.inference.model_file import EMBEDDING, model_path
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
 from paleotype.training.describing import described
@@ -53,6 +53,7 @@ def planned(parts: Sequence[Collection], config: ModelConfig, prepared: Prepared
     identity = [
         version("paleotype"),
         asdict(config),
+        config.starts_from and file_digest(model_path(config.starts_from)),
         prepared.digest,
         [(p.digest, p.split_digest) for p in parts],
         [[item.targets for item in items] for items in training],

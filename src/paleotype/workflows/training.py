@@ -25,6 +25,7 @@ from paleotype.training.history import Check
 from paleotype.training.job import Job
 from paleotype.wording import counted, listed
 from paleotype.workflows.examining import examine
+from paleotype.workflows.inheriting import already_seen
 from paleotype.workflows.jobs import Candidate, finish, fit_side_by_side, planned
 
 
@@ -60,6 +61,7 @@ def train(
     """
     started = time.perf_counter()
     known = collection.part("train", "val")
+    inherited = already_seen(config)
     prepared = prepare(known, config.view, executor)
     parts = fold_parts(known, config, folds, SplitConfig()) if folds else []
     if folds:
@@ -72,10 +74,10 @@ def train(
         classes = final.model.classes
         # Calibrate the export, not the network: the export is what users run.
         if folds:
-            held_out = out_of_fold(jobs[:-1], parts, executor)
+            held_out = out_of_fold(jobs[:-1], [_unseen(part, inherited) for part in parts], executor)
             pages = [page for fold in held_out.examined for page in fold]
         else:
-            pages = examine(final.model, known.part("val"), executor)
+            pages = examine(final.model, _unseen(known.part("val"), inherited), executor)
         calibration = calibrate_heads(pages, final.model.info.heads, config.target_precision)
         seconds = max(time.perf_counter() - started, final.seconds)  # a resumed run began earlier
         facts = {
@@ -87,7 +89,7 @@ def train(
             "training_pages": len(jobs[-1].train),
             "training_seconds": round(seconds, 1),
         }
-        seen = sorted(set().union(*map(marks_of, known.items)))
+        seen = sorted(inherited.union(*map(marks_of, known.items)))
         info = replace(
             final.model.info, calibration=calibration, seen=seen, provenance=facts | dict(provenance or {})
         )
@@ -95,6 +97,11 @@ def train(
 
     outcomes = held_out.outcomes if folds else [page.outcome(classes, calibration) for page in pages]
     notes = (*collection.notes, *_notes(known, prepared, calibration, pages, folds), *_head_notes(jobs[-1]))
+    if known_before := len(known) - len(_unseen(known, inherited)):
+        notes += (
+            f"The starting model has seen {counted(known_before, 'page')} here, or books of their names, "
+            "so those were not scored or calibrated on.",
+        )
     return Trained(Model(output, 1), final.history, seconds, outcomes, notes)
 
 
@@ -124,6 +131,10 @@ def augmented_examples(collection: Collection, config: ModelConfig, count: int =
     items = [item for item in pages.items if prepared.count(item)]
     samples = TrainingSamples(items, prepared, [], upright)
     return np.array([samples[number][0] for number in range(count)])
+
+
+def _unseen(collection: Collection, marks: set[str]) -> Collection:
+    return collection.having(item for item in collection.items if marks.isdisjoint(marks_of(item)))
 
 
 def _holding_out(config: ModelConfig, split: SplitConfig) -> SplitConfig:

@@ -22,6 +22,7 @@ from paleotype.config.schema import AUTO, ModelConfig, Section, SplitConfig
 from paleotype.config.space import STRENGTH, Settings, read_space
 from paleotype.errors import PaleotypeError
 from paleotype.files import file_digest, write_whole
+from paleotype.inference.model_file import model_path
 from paleotype.wording import listed
 from paleotype.workflows.pipeline.layout import PARAMS, files_of
 
@@ -66,7 +67,7 @@ def configure() -> Iterator[str]:
     for model in params.models:
         files, settings = files_of(model), params.settings(model)
         config = load_model_config(model, params.profile, settings)
-        write_yaml(files.config, asdict(config), remark=_table_digests(config))
+        write_yaml(files.config, asdict(config), remark=_table_digests(config) + _start_digest(config))
         write_yaml(files.view, asdict(config.view))
         plan: dict[str, Any] = {}
         if params.sweep.trials and model in params.sweep.models:
@@ -90,6 +91,10 @@ def _table_digests(config: ModelConfig) -> str:
                 f"{path} lies outside configs/models, where DVC sees no change. Move it there."
             )
     return "".join(f"# table of {name}: {file_digest(path)}\n" for name, path in tables.items())
+
+
+def _start_digest(config: ModelConfig) -> str:
+    return f"# start: {file_digest(model_path(config.starts_from))}\n" if config.starts_from else ""
 
 
 def planned_config(model: str, changes: Settings) -> ModelConfig:

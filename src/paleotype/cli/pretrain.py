@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+from paleotype.cli import _options, _training
+
+
+@click.command()
+@click.argument("fonts", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@_training.output
+@_options.profile
+@_options.settings
+@_options.seed
+def command(
+    fonts: tuple[Path, ...], output: Path, profile: str, settings: tuple[str, ...], seed: int
+) -> None:
+    """Teach a network the letters of many Latin FONTS, for other models to start from."""
+    from paleotype.config.loading import load_model_config, parse_settings
+    from paleotype.files import project_template
+    from paleotype.workflows.pretraining import pretrain_on_fonts
+
+    path = project_template() / "configs" / "pretraining" / "letters.yaml"
+    config = load_model_config(path, profile, {"seed": seed, **parse_settings(settings)})
+    done = pretrain_on_fonts(fonts, config, output)
+    click.echo(f"Wrote {output}. It reads {done.letters_read:.0%} of the letters of {done.faces} faces.")
+    click.echo(f"Use it with `paleotype train --set network.start={output}`.")
+    for note in done.notes:
+        click.echo(f"note: {note}")
