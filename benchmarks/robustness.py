@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import skimage.data
 
 import paleotype
 from paleotype.imaging.decoding import read_scan
@@ -27,6 +28,37 @@ CHANGES = {
 }
 
 
+PHOTOGRAPHS = "astronaut brick camera chelsea coffee coins grass gravel hubble_deep_field moon retina rocket"
+
+
+def without_writing() -> dict[str, list[np.ndarray]]:
+    random = np.random.default_rng(0)
+    noise = random.integers(256, size=(1500, 1000), dtype=np.uint8)
+    clouds = [cv2.equalizeHist(cv2.GaussianBlur(noise, (0, 0), sigma)) for sigma in (0.3, 1, 2, 4, 8, 16, 40)]
+    photographs = [getattr(skimage.data, name)() for name in PHOTOGRAPHS.split()]
+    plates = [cv2.resize(photograph, (700, 900)) for photograph in photographs]
+    return {
+        "noise": clouds,
+        "photographs": photographs,
+        "plates": [
+            cv2.copyMakeBorder(p, 300, 300, 150, 150, cv2.BORDER_CONSTANT, value=(225,) * 3) for p in plates
+        ],
+        "stained paper": [170 + cloud // depth + noise // 64 for cloud in clouds[-3:] for depth in (5, 20)],
+        "music": [music(gap, random) for gap in (6, 8, 11, 14, 18, 24)],
+    }
+
+
+def music(gap: int, random: np.random.Generator) -> np.ndarray:
+    page = np.full((1500, 1000), 225, np.uint8)
+    for top in range(120, 1380 - 4 * gap, 9 * gap):
+        page[top : top + 5 * gap : gap, 80:920] = 60
+        for x in range(100, 900, 3 * gap):
+            y = top + int(random.integers(9)) * gap // 2
+            cv2.ellipse(page, (x, y), (gap * 2 // 3, gap // 2), -20, 0, 360, 30, -1, cv2.LINE_AA)
+            cv2.line(page, (x + gap // 2, y), (x + gap // 2, y - 3 * gap), 30, 1 + gap // 12)
+    return page
+
+
 def main() -> None:
     model = paleotype.load()
     pages = [read_scan(path).pixels for path in find_images([Path(sys.argv[1])])]
@@ -40,9 +72,8 @@ def main() -> None:
         print(
             f"{name:<16} {len(differing)} with another label, {differing.count('ok')} of them ok; {statuses}"
         )
-    noise = np.random.default_rng(0).integers(256, size=(1500, 1000), dtype=np.uint8)
-    clouds = (cv2.equalizeHist(cv2.GaussianBlur(noise, (0, 0), sigma)) for sigma in (0.3, 1, 2, 4, 8, 16))
-    print(f"{'noise':<16} {dict(Counter(answer.status for answer in model.classify(clouds)))}")
+    for name, pictures in without_writing().items():
+        print(f"{name:<16} {dict(Counter(answer.status for answer in model.classify(pictures)))}")
 
 
 if __name__ == "__main__":

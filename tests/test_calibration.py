@@ -10,7 +10,7 @@ from paleotype.collection.items import Item
 from paleotype.evaluation.calibration import fit_temperatures, safe_threshold
 from paleotype.evaluation.metrics import score
 from paleotype.evaluation.outcomes import Outcome
-from paleotype.inference.evidence import Evidence, judge, softmax
+from paleotype.inference.evidence import Evidence, is_settled, judge, softmax
 from paleotype.inference.model_file import Calibration
 from paleotype.inference.prediction import Prediction
 
@@ -95,3 +95,19 @@ def test_scores_equal_scikit_learns(pairs):
     )
     assert scores.accuracy == pytest.approx(metrics.accuracy_score(truth, answers))
     assert (scores.macro_precision, scores.macro_recall, scores.macro_f1) == pytest.approx(expected[:3])
+
+
+def test_inputs_that_disagree_lower_the_confidence():
+    steady = np.tile([2.0, 0.0], (8, 1)) + np.outer([1, -1] * 4, [0.5, -0.5])
+    unsteady = np.tile([2.0, 0.0], (8, 1)) + np.outer([1, -1] * 4, [0.9, -0.9])
+    calibration = Calibration(usual_spread=Evidence(steady, 0).spread)
+    sure, unsure = (judge(Evidence(scores, 0), ["a", "b"], calibration) for scores in (steady, unsteady))
+    assert sure.confidence == pytest.approx(1 / (1 + np.exp(-2)))
+    assert unsure.confidence == pytest.approx(1 / (1 + np.exp(-2 / 1.8)))
+
+
+@pytest.mark.parametrize(
+    ("scores", "settled"), [([[3, 0], [2, 0]], True), ([[3, 0], [0.5, 0]], False), ([[3, 0], [0, 3]], False)]
+)
+def test_a_page_is_settled_only_when_every_input_plainly_agrees(scores, settled):
+    assert is_settled(np.array(scores)) == settled

@@ -125,7 +125,21 @@ def test_every_head_equals_pythons_with_no_network_once_loaded(tab, model, site)
     expect(tab.locator("#heads h3").last).to_contain_text("<i>strokes")
 
 
-def test_the_view_agrees_with_pythons(tab, model, site):
+@pytest.fixture(params=["thickened", "sharpened"])
+def viewing(request, model, tmp_path):
+    """The model and its site, with each branch of the view."""
+    if request.param == "thickened":
+        yield model, request.getfixturevalue("site")
+        return
+    from paleotype.training.describing import described
+
+    other = Model(described(model.content, replace(model.info, view=replace(model.info.view, pen=0))), 1)
+    with served(other, tmp_path) as address:
+        yield other, address
+
+
+def test_the_view_agrees_with_pythons(tab, viewing):
+    model, site = viewing
     visit(tab, site)
     random = np.random.default_rng(0)
     for number, character in enumerate("Aij%e=Wg7?"):

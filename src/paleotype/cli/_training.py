@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from paleotype.collection.items import PREFIX_END
-from paleotype.config.schema import DEFAULT_GLYPH_MODEL, DEFAULT_MODEL
+from paleotype.config.schema import DEFAULT_MODELS
 from paleotype.errors import PaleotypeError
 
 
@@ -54,11 +54,11 @@ collections = click.argument(
 model_config = click.option(
     "--model",
     metavar="NAME|FILE",
-    help=f"The model config.  [default: {DEFAULT_GLYPH_MODEL} for glyphs, or else {DEFAULT_MODEL}]",
+    help=f"The model config.  [default: {', '.join(f'{m} for {kind}' for kind, m in DEFAULT_MODELS.items())}]",
 )
 
 
 def default_model(kind: str) -> str:
-    model = DEFAULT_GLYPH_MODEL if kind == "glyphs" else DEFAULT_MODEL
+    model = DEFAULT_MODELS[kind]
     click.echo(f"The collection holds {kind}, so the model is {model}. --model chooses another.", err=True)
     return model

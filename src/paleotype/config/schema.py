@@ -8,7 +8,7 @@ from annotated_types import Ge, Gt, Interval, MaxLen, MinLen
 PROFILES = ("full", "quick", "sample")
 DEFAULT_PROFILE = "quick"
 DEFAULT_MODEL = "patchnet"
-DEFAULT_GLYPH_MODEL = "glyphnet"
+DEFAULT_MODELS = {"pages": DEFAULT_MODEL, "snippets": "lpq-svm", "glyphs": "glyphnet"}
 AUTO = "auto"  # as a value: the config's own, unless a sweep finds a better one
 
 Count = Annotated[int, Ge(1)]

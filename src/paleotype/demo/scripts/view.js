@@ -17,7 +17,19 @@ export function prepare(grey, view) {
   const square = separably(ink, (row) => resampled(row, span / view.size, view.size));
   const most = Math.max(greatest(square.data), 1e-6);
   const clipped = (level) => Math.min(Math.max((level / most - view.PAPER) / (1 - view.PAPER), 0), 1);
-  return Uint8Array.from(square.data, (level) => 255.5 - 255 * clipped(level));
+  const levels = mapped(square, clipped);
+  return Uint8Array.from((view.pen ? levels : sharpened(levels, view)).data, (level) => 255.5 - 255 * level);
+}
+
+function sharpened(levels, view) {
+  const { width, data } = levels;
+  const stepTo = (level, place) =>
+    Math.max(place % width ? Math.abs(level - data[place - 1]) : 0, place >= width ? Math.abs(level - data[place - width]) : 0);
+  const amount = Math.min(Math.max((view.SHARP - greatest(data.map(stepTo))) * view.SHARPENING, 0), view.MOST_SHARPENING);
+  const around = blurred(levels, 1).data;
+  const crisp = mapped(levels, (level, place) => Math.max(level + amount * (level - around[place]), 0));
+  const most = Math.max(greatest(crisp.data), 1e-6);
+  return mapped(crisp, (level) => level / most);
 }
 
 function inkOf(grey) {
