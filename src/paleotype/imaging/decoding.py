@@ -17,14 +17,10 @@ from paleotype.imaging.formats.facts import ImageFacts
 from paleotype.imaging.greying import band_rows, grey_page, reduction_for
 from paleotype.imaging.limits import MAX_PIXELS, check_size
 from paleotype.imaging.scan import Scan
+from paleotype.imaging.signatures import BMP, GIF, JPEG, JPEG_2000, PDF, PNG, RIFF, TIFF
 
 # By content, as extensions are often wrong. Anything else is left to Pillow.
-READERS = {
-    "jpeg": (b"\xff\xd8\xff",),
-    "streamed": (b"\x89PNG",),
-    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    "bitmap": (b"BM", b"RIFF", b"GIF8", b"\0\0\0\x0cjP", b"\xff\x4f\xff\x51"),
-}
+READERS = {"jpeg": JPEG, "streamed": PNG, "tiff": TIFF, "bitmap": (BMP, RIFF, GIF, *JPEG_2000)}
 PDF_HEADER_WITHIN = 1024  # bytes
 
 
@@ -101,7 +97,7 @@ def _reader_name(path: Path) -> str:
         start = file.read(PDF_HEADER_WITHIN)
     if not start:
         raise UnreadableImageError("the file is empty")
-    otherwise = "pdf" if b"%PDF-" in start else "bitmap"
+    otherwise = "pdf" if PDF in start else "bitmap"
     return next((name for name, signatures in READERS.items() if start.startswith(signatures)), otherwise)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from paleotype.errors import PaleotypeError
+from paleotype.imaging.signatures import LONGEST, begins_like_a_scan
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".ptif", ".jp2", ".j2k", ".jpx", ".jpf"}
@@ -12,7 +13,6 @@ IMAGE_SUFFIXES = frozenset(
 )
 # Never opened: there may be as many of these as there are scans.
 SIDE_SUFFIXES = frozenset({".xml", ".txt", ".json", ".csv", ".md5", ".xmp", ".db", ".html", ".hocr", ".thm"})
-SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\0\0\0\x0cjP", b"%PDF-")
 # Left by archivers, file servers and Windows, and full of thumbnails or deleted scans.
 SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 
@@ -78,6 +78,4 @@ def _is_image(path: Path) -> bool:
     if suffix in SIDE_SUFFIXES or not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
-        start = file.read(12)
-    # Texts begin with BM too, but have no zeros after it.
-    return start.startswith(SIGNATURES) or start[8:] == b"WEBP" or start[:2] + start[6:10] == b"BM\0\0\0\0"
+        return begins_like_a_scan(file.read(LONGEST))
