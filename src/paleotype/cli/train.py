@@ -59,7 +59,7 @@ def command(
 
     given = {"seed": seed, **parse_settings(settings)}
     # A mistake in the settings is named before the collection is read, unless that decides the model.
-    config = load_model_config(model, profile, given) if model else None
+    config = load_model_config(model, profile, given) if model and not start else None
     if start:
         from paleotype.workflows.inheriting import config_from
 
@@ -71,6 +71,7 @@ def command(
     from paleotype.collection.splitting import split_collection
     from paleotype.parallel import Executor
     from paleotype.workflows.collections import open_collection
+    from paleotype.workflows.evaluating import without_seen_tests
     from paleotype.workflows.experiments import evaluate_tracked, train_tracked
     from paleotype.workflows.recording import score_line
 
@@ -79,7 +80,7 @@ def command(
     config = config or load_model_config(_training.default_model(kind_of(collection)), profile, given)
     require_effect(given, config)
     split = SplitConfig(test=0, validation=0) if folds else SplitConfig(split_by, validation, test)
-    collection = split_collection(collection, split, config.seed)
+    collection = without_seen_tests(split_collection(collection, split, config.seed), config)
     tracked = train_tracked(collection, config, output, folds or 0, executor)
     click.echo(f"Wrote {output} in {tracked.trained.seconds:.0f} s. {tracked.standing}")
     click.echo(score_line("out of fold" if folds else "validation", tracked.trained.validation))

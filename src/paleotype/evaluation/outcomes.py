@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from paleotype.collection.items import Item
+from paleotype.collection.items import Collection, Item
 from paleotype.inference.model_file import mark
 from paleotype.inference.prediction import Prediction
 
@@ -28,3 +28,7 @@ class Outcome:
 def marks_of(item: Item) -> set[str]:
     """Of the page and of its book, as a model file's `seen` holds them."""
     return {mark(name) for name in (item.key, item.book) if name}
+
+
+def unseen(collection: Collection, seen: set[str]) -> Collection:
+    return collection.having(item for item in collection.items if seen.isdisjoint(marks_of(item)))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from paleotype.collection.items import Collection
 from paleotype.errors import PaleotypeError
-from paleotype.evaluation.outcomes import Outcome, marks_of
+from paleotype.evaluation.outcomes import Outcome, unseen
 from paleotype.explain.exemplars import short_name
 from paleotype.explain.subject import Subject, read_page
 from paleotype.inference.model_file import mark
@@ -94,9 +94,8 @@ def _contest(
     # Out-of-fold answers cover the holder's test books as well, and those must not be asked about.
     if ask_holder:
         model = Model(registry.model_file(holder), 1)
-        seen = set(model.info.seen)
-        new = [outcome.item for outcome in challenger if seen.isdisjoint(marks_of(outcome.item))]
-        for outcome in evaluate(model, collection.having(new), executor).outcomes if new else ():
+        new = unseen(collection.having(outcome.item for outcome in challenger), set(model.info.seen))
+        for outcome in evaluate(model, new, executor).outcomes if new else ():
             answers[mark(outcome.item.key)] = outcome.prediction.label
     shared = [outcome for outcome in challenger if mark(outcome.item.key) in answers]
     if not shared or len(shared) < enough:

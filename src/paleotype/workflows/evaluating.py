@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import mean
@@ -14,7 +14,7 @@ from paleotype.config.schema import ModelConfig, SplitConfig
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.head_scores import head_scores
 from paleotype.evaluation.metrics import Scores, score
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.evaluation.outcomes import Outcome, unseen
 from paleotype.evaluation.targets import with_targets
 from paleotype.files import write_whole
 from paleotype.inference.model_file import mark
@@ -23,6 +23,7 @@ from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
 from paleotype.progress import progress
 from paleotype.wording import counted, listed
+from paleotype.workflows.inheriting import already_seen
 
 TIMED_PAGES = 24
 
@@ -62,6 +63,17 @@ def evaluate(model: Model, collection: Collection, executor: Executor = Executor
     )
 
 
+def without_seen_tests(collection: Collection, config: ModelConfig) -> Collection:
+    """A page that the starting weights were learned from is no test of them."""
+    tests = collection.part("test")
+    fair = set(unseen(tests, already_seen(config)).items)
+    if not (dropped := len(tests) - len(fair)):
+        return collection
+    kept = collection.having(item for item in collection.items if item.split != "test" or item in fair)
+    note = f"Left out {counted(dropped, 'test page')} of books that the starting model has seen."
+    return replace(kept, notes=(*collection.notes, note))
+
+
 def cross_validate(
     collection: Collection,
     config: ModelConfig,
@@ -84,7 +96,10 @@ def cross_validate(
         first, collection.having(collection.items[:: len(collection) // TIMED_PAGES + 1]), executor
     )
     seconds = mean(candidate.seconds for candidate in held_out.candidates)
-    return Evaluation(held_out.outcomes, timed.pages_per_second, len(first.content), seconds, parts[0].notes)
+    notes = parts[0].notes
+    if seen := len(collection) - len(unseen(collection, already_seen(config))):
+        notes += (f"The starting model has seen {counted(seen, 'page')} here, which flatters {config.name}.",)
+    return Evaluation(held_out.outcomes, timed.pages_per_second, len(first.content), seconds, notes)
 
 
 def save_evaluation(evaluation: Evaluation, path: Path) -> None:

@@ -43,9 +43,9 @@ def featureless(names: Sequence[str], features: Sequence[Features]) -> Iterator[
 def _features(model: Model, page: tuple[Path, int]) -> Features:
     try:
         scan = read_scan(*page, model.long_side)
+        prediction, evidence, inputs = model.inspect(scan)  # which may decode it again, finer
     except UnreadableImageError as error:
         return Features(Prediction("unreadable", message=str(error)))
-    prediction, evidence, inputs = model.inspect(scan)
     if evidence is None:
         return Features(prediction)
     # A patch shows the letters, which a whole page at this size does not.

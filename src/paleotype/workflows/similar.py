@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from paleotype.collection.entries import images_under
 from paleotype.collection.items import Collection, Item
 from paleotype.collection.reading import find_table, page_name, read_collection
 from paleotype.errors import PaleotypeError, UnreadableImageError
@@ -92,7 +93,7 @@ def _read(source: Path, report: Path) -> Collection:
             "Name a folder outside it with -o."
         )
     if source.is_dir() and not find_table(source):
-        images = list(find_images([source]))
+        images = list(images_under(source))
         if all(path.parent == source for path in images):
             return Collection(source.resolve().name, tuple(_unlabelled(images)))
     return read_collection(source)
