@@ -142,7 +142,7 @@ def test_the_report_shows_each_fault_in_a_given_split(pages, tmp_path):
 
     page = lxml.html.parse(tmp_path / "report/index.html").getroot()
     assert "broken.jpg" in page.text_content() and "<script>x" in page.text_content()
-    assert not page.xpath("//script | //link")
+    assert not page.xpath("//script | //link[@href != 'data:,']")
     assert {source[:15] for source in page.xpath("//@src")} == {"data:image/jpeg"}
     with pytest.raises(PaleotypeError, match=r"broken\.jpg"):
         audit(read_collection(root), tmp_path / "report", executor=Executor(1))

@@ -97,6 +97,7 @@ def _look_at(item: Item, glyph: bool = False) -> Look | str:
 
 
 def _is_blank(page: Grey) -> bool:
+    """No ink at all. A view's "no writing" is wider: copies of a picture or a stamp still tie their books."""
     top, left = (side // 10 for side in page.shape)  # the edges of the leaf are not ink
     inside = page[top : page.shape[0] - top, left : page.shape[1] - left]
     darker = cv2.subtract(cv2.blur(inside, (11, 11)), cv2.GaussianBlur(inside, (3, 3), 0))
