@@ -51,10 +51,11 @@ output = click.option(
 collections = click.argument(
     "source", metavar="[PREFIX=]COLLECTION...", nargs=-1, required=True, callback=_sources
 )
+_defaults = ", ".join(f"{model} for {kind}" for kind, model in DEFAULT_MODELS.items())
 model_config = click.option(
     "--model",
     metavar="NAME|FILE",
-    help=f"The model config.  [default: {', '.join(f'{m} for {kind}' for kind, m in DEFAULT_MODELS.items())}]",
+    help=f"The model config.  [default: {_defaults}]",
 )
 
 

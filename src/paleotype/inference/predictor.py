@@ -99,13 +99,17 @@ class Model:
         if evidence.orientation == "mirrored" and _darkness(scan, inputs) < SHOW_THROUGH:
             return None, Inputs(inputs.pixels[:0], inputs.boxes[:0])
         # Patches of a sideways page are cut at a wrong scale, and often look like nothing, not sideways.
+        readings = [(evidence, inputs)]
         for quarters in (2, 1, 3) if evidence.orientation == "upside-down" else (1, 3, 2):
             turned = cut_inputs(scan.turned(quarters), self.info.view)
             if len(turned.pixels):
                 other, turned = self._weigh(turned)
+                readings.append((replace(other, turned=90 * quarters), turned))
                 if not strangeness(other, self.info.calibration):
-                    return replace(other, turned=90 * quarters), turned
-        return evidence, inputs
+                    return readings[-1]
+        # Unfamiliar every way up. The best guess comes from the nearest reading that looks upright.
+        upright = [reading for reading in readings if reading[0].orientation == "upright"]
+        return min(upright, key=lambda reading: reading[0].distance, default=readings[0])
 
     def _weigh(self, inputs: Inputs) -> tuple[Evidence, Inputs]:
         """With the inputs that it took."""

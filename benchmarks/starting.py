@@ -1,0 +1,44 @@
+"""What `train --from` gains where few books are labelled.
+
+    python benchmarks/starting.py COLLECTION
+
+Of every 19 books, 11 train a first model, 4 stand for the user's own, and 4 are scored.
+"""
+
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from paleotype.config.loading import load_model_config
+from paleotype.workflows.collections import open_collection
+from paleotype.workflows.evaluating import evaluate
+from paleotype.workflows.inheriting import config_from
+from paleotype.workflows.recording import score_line
+from paleotype.workflows.training import train
+
+TURNS = "OFFTFOFFTFOFFTFOFTF"  # first, own, test
+
+
+def main() -> None:
+    whole = open_collection(Path(sys.argv[1]))
+    books = sorted({(item.label, item.book) for item in whole.items})
+    role = {book: TURNS[place % len(TURNS)] for place, (_, book) in enumerate(books)}
+    first, own, test = (
+        whole.having(replace(item, split="train") for item in whole.items if role[item.book] == letter)
+        for letter in "FOT"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        parent, child = Path(folder, "first.onnx"), Path(folder, "own.onnx")
+        model = train(first, load_model_config("patchnet"), parent).model
+        print(score_line("the first model alone", evaluate(model, test).outcomes))
+        for name, config in {
+            "from ImageNet": load_model_config("patchnet", overrides={"network.start": None}),
+            "from letters (the default)": load_model_config("patchnet"),
+            "from the first model": config_from(str(parent), None, "quick", {}),
+        }.items():
+            print(score_line(name, evaluate(train(own, config, child).model, test).outcomes), flush=True)
+
+
+if __name__ == "__main__":
+    main()
