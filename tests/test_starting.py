@@ -53,7 +53,8 @@ def test_books_that_the_first_model_saw_are_not_calibrated_on(rendered_pages, tm
     collection = read_collection(rendered_pages)
     first, second = (split_collection(collection, SplitConfig(validation=0.4), seed) for seed in (0, 1))
     path = tmp_path / "model.onnx"
-    parent = train(first.having(first.part("train").items), tiny_config(), path, executor=Executor(1)).model
+    from_nothing = tiny_config(**{"network.pretrained": False})
+    parent = train(first.part("train"), from_nothing, path, executor=Executor(1)).model
     config = config_from(str(path), None, "sample", {"schedule.steps": 2, "schedule.checks": 1})
     child = train(second, config, path, executor=Executor(1))
 

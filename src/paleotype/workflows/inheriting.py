@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from paleotype.config.loading import load_model_config, model_config_path
-from paleotype.config.schema import DEFAULT_MODEL, ModelConfig
+from paleotype.config.schema import DEFAULT_MODELS, ModelConfig
 from paleotype.errors import PaleotypeError
 from paleotype.files import cache_folder, write_whole
 from paleotype.inference.model_file import model_path
@@ -21,12 +21,17 @@ def config_from(start: str, model: str | None, profile: str, settings: Mapping[s
     # A copy named by its content, so that `-o` may name the same file, and a resumed run finds the same one.
     copy = cache_folder() / "starts" / f"{parent.identity}.onnx"
     write_whole(copy, parent.content)
-    base = load_model_config(model or _known_config(stored["name"]), profile)
+    name = model or _config_of(stored["name"], stored["view"]["name"])
+    base = load_model_config(name, profile)
     if base.classifier:
         raise PaleotypeError(f"{model} is a classical model, which starts from nothing. Leave out --from.")
-    network = stored["network"] | {"start": str(copy), "towers": asdict(base.network)["towers"]}
+    network = stored["network"] | {
+        "start": str(copy),
+        "pretrained": True,
+        "towers": asdict(base.network)["towers"],
+    }
     inherited = {"view": stored["view"], "network": network}
-    return load_model_config(model or _known_config(stored["name"]), profile, inherited | dict(settings))
+    return load_model_config(name, profile, inherited | dict(settings))
 
 
 def already_seen(config: ModelConfig) -> set[str]:
@@ -35,9 +40,9 @@ def already_seen(config: ModelConfig) -> set[str]:
     return set(Model(model_path(start), threads=1).info.seen) if start else set()
 
 
-def _known_config(name: str) -> str:
+def _config_of(name: str, view: str) -> str:
     try:
         model_config_path(name)
     except PaleotypeError:
-        return DEFAULT_MODEL
+        return DEFAULT_MODELS["glyphs" if view == "glyph" else "pages"]
     return name

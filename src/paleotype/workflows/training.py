@@ -14,7 +14,7 @@ from paleotype.collection.splitting import fold_collection, split_collection
 from paleotype.config.schema import ModelConfig, SplitConfig
 from paleotype.evaluation.calibration import Examined
 from paleotype.evaluation.head_calibration import calibrate_heads, judged_by_other_folds
-from paleotype.evaluation.outcomes import Outcome, marks_of
+from paleotype.evaluation.outcomes import Outcome, marks_of, unseen
 from paleotype.files import write_whole
 from paleotype.imaging.scan import Grey
 from paleotype.inference.model_file import Calibration
@@ -74,10 +74,10 @@ def train(
         classes = final.model.classes
         # Calibrate the export, not the network: the export is what users run.
         if folds:
-            held_out = out_of_fold(jobs[:-1], [_unseen(part, inherited) for part in parts], executor)
+            held_out = out_of_fold(jobs[:-1], [unseen(part, inherited) for part in parts], executor)
             pages = [page for fold in held_out.examined for page in fold]
         else:
-            pages = examine(final.model, _unseen(known.part("val"), inherited), executor)
+            pages = examine(final.model, unseen(known.part("val"), inherited), executor)
         calibration = calibrate_heads(pages, final.model.info.heads, config.target_precision)
         seconds = max(time.perf_counter() - started, final.seconds)  # a resumed run began earlier
         facts = {
@@ -97,7 +97,7 @@ def train(
 
     outcomes = held_out.outcomes if folds else [page.outcome(classes, calibration) for page in pages]
     notes = (*collection.notes, *_notes(known, prepared, calibration, pages, folds), *_head_notes(jobs[-1]))
-    if known_before := len(known) - len(_unseen(known, inherited)):
+    if known_before := len(known) - len(unseen(known, inherited)):
         notes += (
             f"The starting model has seen {counted(known_before, 'page')} here, or books of their names, "
             "so those were not scored or calibrated on.",
@@ -131,10 +131,6 @@ def augmented_examples(collection: Collection, config: ModelConfig, count: int =
     items = [item for item in pages.items if prepared.count(item)]
     samples = TrainingSamples(items, prepared, [], upright)
     return np.array([samples[number][0] for number in range(count)])
-
-
-def _unseen(collection: Collection, marks: set[str]) -> Collection:
-    return collection.having(item for item in collection.items if marks.isdisjoint(marks_of(item)))
 
 
 def _holding_out(config: ModelConfig, split: SplitConfig) -> SplitConfig:
