@@ -5,7 +5,7 @@ from dataclasses import replace
 from paleotype.config.loading import load_model_config
 
 TINY = {
-    "network": {"name": "convnet", "blocks": [[4], [8], [8]], "pooling": "covariance", "start": None},
+    "network": {"name": "convnet", "blocks": [[4], [8], [8]], "pooling": "covariance", "pretrained": False},
     "view": {"size": 64, "inputs": 4, "training_inputs": 4},
     "schedule": {"steps": 6, "checks": 3, "batch_size": 8, "turned": 0, "ridge": 0},
 }

@@ -21,6 +21,7 @@ import paleotype
 from paleotype.cli import main
 from paleotype.collection.reading import read_collection
 from paleotype.collection.splitting import split_collection
+from paleotype.config.loading import load_model_config
 from paleotype.config.schema import SplitConfig
 from paleotype.explain.ascent import ascend_classes, ascend_filters
 from paleotype.explain.layers import OpenedModel
@@ -55,8 +56,8 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("explain")
     render_collection(folder / "pages", FACES, books=8, pages=1, height=700, executor=Executor(1))
     collection = split_collection(read_collection(folder / "pages"), SplitConfig(validation=0, test=0), 0)
-    settings = {"schedule.steps": 150, "schedule.learning_rate": 0.01, "view.training_inputs": 24}
-    train(collection, tiny_config(**settings), folder / "model.onnx", executor=Executor(1))
+    config = load_model_config("patchnet", "sample", {"schedule.steps": 60})
+    train(collection, config, folder / "model.onnx", executor=Executor(1))
     Image.fromarray(rendered(HANDS, 0).pixels).save(folder / "mixed.png")
     return folder
 
@@ -162,14 +163,14 @@ def test_ascent_raises_its_target_in_the_model_file_and_draws_strokes(model):
 
 
 def test_feature_maps_are_the_networks_own(model):
-    pixels = rendered(HANDS, 0).pixels[300:364, 300:364].copy()
+    pixels = rendered(HANDS, 0).pixels[300:396, 300:396].copy()
     maps, network, caught = OpenedModel(model, 1).feature_maps(pixels), rebuild(model.content), []
     for layer in maps:
         network.get_submodule(layer.last_module).register_forward_hook(
             lambda *given: caught.append(given[2].relu())
         )
     network(torch.tensor(pixels[None]))
-    assert [layer.filters for layer in maps] == [4, 8, 8]
+    assert [layer.filters for layer in maps] == [64] * 5
     for own, expected in zip(maps.values(), caught, strict=True):
         np.testing.assert_allclose(own, expected[0].detach(), atol=1e-3)
 
@@ -240,8 +241,8 @@ def test_every_part_makes_one_page_that_shows_names_as_text(folder, model, tmp_p
         (["--class", "uncial"], "no class 'uncial'. Give one of dejavu-sans"),
         (["--head", "font"], "no head 'font'"),
         (["--layer", "9"], "no layer '9'"),
-        (["--layer", "1", "--filter", "4"], "Give 0 to 3"),
-        (["--patch", "9"], "from 1 to 4"),
+        (["--layer", "1", "--filter", "64"], "Give 0 to 63"),
+        (["--patch", "17"], "from 1 to 16"),
         (["--page", "2"], "there is no page 2"),
         (["--show", "similar"], "--collection"),
     ],

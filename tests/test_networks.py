@@ -74,7 +74,7 @@ def test_every_config_has_every_profile(name, profile):
 
 
 def test_missing_pretrained_weights_stop_with_both_remedies():
-    config = load_model_config("patchnet", overrides={"network.backbone": "resnet10t.c3_in1k"})
+    config = load_model_config("pagenet", overrides={"network.backbone": "resnet10t.c3_in1k"})
     with pytest.raises(PaleotypeError, match=r"network.weights=FILE.*network.pretrained=false"):
         Network(config.network, 64, {"label": 2})
 
@@ -98,7 +98,9 @@ def test_weights_come_from_a_local_file_and_frozen_layers_stay_as_they_are(tmp_p
 
 def test_covariance_pooling_is_the_matrix_square_root():
     features = torch.randn(2, 4, 9, 9, generator=torch.Generator().manual_seed(0))
-    root = Covariance()(features).reshape(2, 4, 4) / Covariance.GAIN
+    rows, columns = torch.triu_indices(4, 4)
+    root = torch.zeros(2, 4, 4)
+    root[:, rows, columns] = root[:, columns, rows] = Covariance()(features) / Covariance.GAIN
     for one, maps in zip(root, features, strict=True):
         covariance = torch.cov(maps.flatten(1))
         torch.testing.assert_close(one @ one, covariance / covariance.trace(), atol=1e-3, rtol=0)

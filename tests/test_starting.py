@@ -53,8 +53,7 @@ def test_books_that_the_first_model_saw_are_not_calibrated_on(rendered_pages, tm
     collection = read_collection(rendered_pages)
     first, second = (split_collection(collection, SplitConfig(validation=0.4), seed) for seed in (0, 1))
     path = tmp_path / "model.onnx"
-    from_nothing = tiny_config(**{"network.pretrained": False})
-    parent = train(first.part("train"), from_nothing, path, executor=Executor(1)).model
+    parent = train(first.part("train"), tiny_config(), path, executor=Executor(1)).model
     config = config_from(str(path), None, "sample", {"schedule.steps": 2, "schedule.checks": 1})
     child = train(second, config, path, executor=Executor(1))
 
