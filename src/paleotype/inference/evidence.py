@@ -27,6 +27,7 @@ class Evidence:
     distance: float  # from the nearest training pages
     orientation: str = "upright"  # of the inputs that were scored
     turned: int = 0  # degrees anticlockwise that the page was turned before reading
+    uprightness: float = 1.0  # the probability that they are upright
     embedding: NDArray | None = None  # the mean over the inputs
     weighted: bool = False  # each input then has a share in the page, not a say in its one class
     others: dict[Head, NDArray] = field(default_factory=dict)  # the raw scores of the heads beside the label

@@ -16,7 +16,7 @@ from paleotype.imaging.decoding import count_pages, read_scan, scan_from_array
 from paleotype.imaging.discovery import find_images
 from paleotype.imaging.scan import Scan
 from paleotype.imaging.views import VIEWS, Inputs, cut_inputs
-from paleotype.inference.evidence import Evidence, is_settled, judge, strangeness
+from paleotype.inference.evidence import Evidence, is_settled, judge, softmax, strangeness
 from paleotype.inference.landmarks import Landmarks
 from paleotype.inference.model_file import (
     EMBEDDING,
@@ -31,6 +31,7 @@ from paleotype.inference.prediction import Prediction
 
 Source = str | os.PathLike[str] | NDArray | Image
 
+PLAINLY_UPRIGHT = 0.8  # a sideways page often looks more upright than anything else, but less than this
 SHOW_THROUGH = 0.3  # mirrored writing that is less dark than this, against its paper, is the other side's
 
 
@@ -89,21 +90,20 @@ class Model:
         return dict(zip(self._outputs, self._session.run(None, {INPUT: pixels}), strict=True))
 
     def _read(self, scan: Scan) -> tuple[Evidence | None, Inputs]:
-        """Other ways up are tried only where the first is unfamiliar."""
+        """Other ways up are tried only where the first is unfamiliar, and not plainly upright."""
         inputs = cut_inputs(scan, self.info.view)
         if not len(inputs.pixels):
             return None, inputs
         evidence, inputs = self._weigh(inputs)
-        if ORIENTATION not in self._outputs or not strangeness(evidence, self.info.calibration):
+        if evidence.uprightness >= PLAINLY_UPRIGHT or not strangeness(evidence, self.info.calibration):
             return evidence, inputs
         if evidence.orientation == "mirrored" and _darkness(scan, inputs) < SHOW_THROUGH:
             return None, Inputs(inputs.pixels[:0], inputs.boxes[:0])
-        # Patches of a sideways page are cut at a wrong scale, and often look like nothing, not sideways.
         readings = [(evidence, inputs)]
         for quarters in (2, 1, 3) if evidence.orientation == "upside-down" else (1, 3, 2):
             turned = cut_inputs(scan.turned(quarters), self.info.view)
             if len(turned.pixels):
-                other, turned = self._weigh(turned)
+                other, turned = self._weigh(turned, on_trial=True)
                 readings.append((replace(other, turned=90 * quarters), turned))
                 if not strangeness(other, self.info.calibration):
                     return readings[-1]
@@ -111,24 +111,25 @@ class Model:
         upright = [reading for reading in readings if reading[0].orientation == "upright"]
         return min(upright, key=lambda reading: reading[0].distance, default=readings[0])
 
-    def _weigh(self, inputs: Inputs) -> tuple[Evidence, Inputs]:
-        """With the inputs that it took."""
+    def _weigh(self, inputs: Inputs, on_trial: bool = False) -> tuple[Evidence, Inputs]:
+        """With the inputs that it took. A turn on trial is given up if its first inputs look wrong."""
         first = self.info.view.first_inputs or len(inputs.pixels)
         outputs = self.run(inputs.pixels[:first])
-        if first < len(inputs.pixels) and not is_settled(outputs[LABEL]):
+        wrong_way = on_trial and _facing(outputs) != "upright"
+        if first < len(inputs.pixels) and not wrong_way and not is_settled(outputs[LABEL]):
             more = self.run(inputs.pixels[first:])
             outputs = {name: np.concatenate([outputs[name], more[name]]) for name in outputs}
         read = len(outputs[LABEL])
         return self._evidence(outputs), Inputs(inputs.pixels[:read], inputs.boxes[:read])
 
     def _evidence(self, outputs: dict[str, NDArray]) -> Evidence:
-        facing = outputs[ORIENTATION].mean(axis=0).argmax() if ORIENTATION in outputs else 0
         embedding = outputs[EMBEDDING].mean(axis=0)
         distance = self._landmarks.distance(embedding) if self._landmarks else 0.0
         return Evidence(
             outputs[LABEL],
             distance,
-            ORIENTATIONS[facing],
+            _facing(outputs),
+            uprightness=float(softmax(outputs[ORIENTATION].mean(axis=0))[0]) if ORIENTATION in outputs else 1,
             embedding=embedding,
             weighted=self.info.heads[0].kind == "weighted",
             others={head: outputs[head.name] for head in self.other_heads},
@@ -141,6 +142,10 @@ class Model:
             yield Prediction("unreadable", message=str(error), path=str(path))
         else:
             yield from (self.classify_page(path, page) for page in range(1, pages + 1))
+
+
+def _facing(outputs: dict[str, NDArray]) -> str:
+    return ORIENTATIONS[outputs[ORIENTATION].mean(axis=0).argmax() if ORIENTATION in outputs else 0]
 
 
 def _open_session(content: bytes, name: str, threads: int | None) -> onnxruntime.InferenceSession:
