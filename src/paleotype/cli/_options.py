@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from paleotype.config.schema import DEFAULT_MODEL, DEFAULT_PROFILE, PROFILES, SplitConfig
+from paleotype.config.schema import DEFAULT_PROFILE, PROFILES, SplitConfig
 
 collection = click.argument("source", metavar="COLLECTION", type=click.Path(exists=True, path_type=Path))
 model_file = click.option(
@@ -12,9 +12,6 @@ model_file = click.option(
     "--model",
     metavar="MODEL",
     help="A model file, models:/NAME@ALIAS, or a bundled model: latin or glyphs.  [default: latin]",
-)
-model_config = click.option(
-    "--model", metavar="NAME|FILE", default=DEFAULT_MODEL, show_default=True, help="The model config."
 )
 profile = click.option(
     "--profile",

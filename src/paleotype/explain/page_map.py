@@ -10,7 +10,6 @@ from paleotype.explain.writing import Passage, find_passages, parts_of
 from paleotype.imaging.scan import Scan
 from paleotype.imaging.views import Inputs
 from paleotype.inference.evidence import PLAIN_MARGIN
-from paleotype.inference.landmarks import Landmarks
 from paleotype.inference.model_file import EMBEDDING, Head
 from paleotype.inference.predictor import Model
 
@@ -135,7 +134,6 @@ def _say(distances: NDArray) -> NDArray:
 
 
 def _distances(model: Model, embeddings: NDArray) -> NDArray:
-    if not model.info.landmarks:
+    if not model.landmarks:
         return np.zeros(len(embeddings))
-    landmarks = Landmarks.unpack(model.info.landmarks)
-    return np.array([landmarks.distance(embedding) for embedding in embeddings])
+    return np.array([model.landmarks.distance(embedding) for embedding in embeddings])

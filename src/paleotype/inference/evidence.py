@@ -35,8 +35,7 @@ class Evidence:
     @cached_property
     def second_script(self) -> tuple[int, NDArray[np.bool_]] | None:
         """The lesser class of a mixed page, and the inputs that are plainly in it."""
-        ordered = np.sort(self.scores, axis=1)
-        winners = np.where(ordered[:, -1] - ordered[:, -2] >= PLAIN_MARGIN, self.scores.argmax(axis=1), -1)
+        winners = np.where(_leads(self.scores) >= PLAIN_MARGIN, self.scores.argmax(axis=1), -1)
         votes = np.bincount(winners[winners >= 0], minlength=self.scores.shape[1])
         first, *others = np.argsort(-self.scores.mean(axis=0)).tolist()
         second = max(others, key=lambda other: votes[other])
@@ -66,8 +65,13 @@ class Evidence:
 
 def is_settled(scores: NDArray) -> bool:
     """Whether further inputs would only repeat what these say."""
+    return len(set(scores.argmax(axis=1))) == 1 and _leads(scores).min() >= SETTLED_MARGIN
+
+
+def _leads(scores: NDArray) -> NDArray:
+    """Of each input's best class over its second."""
     ordered = np.sort(scores, axis=1)
-    return len(set(scores.argmax(axis=1))) == 1 and (ordered[:, -1] - ordered[:, -2]).min() >= SETTLED_MARGIN
+    return ordered[:, -1] - ordered[:, -2]
 
 
 def softmax(scores: NDArray) -> NDArray:

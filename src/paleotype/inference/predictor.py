@@ -49,7 +49,7 @@ class Model:
         self.identity = signature[:12].decode()
         self.long_side = VIEWS[self.info.view.name].long_side
         self._outputs = [output.name for output in self._session.get_outputs()]
-        self._landmarks = Landmarks.unpack(self.info.landmarks) if self.info.landmarks else None
+        self.landmarks = Landmarks.unpack(self.info.landmarks) if self.info.landmarks else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.content, 1)  # a copy runs in a worker, which has one core
@@ -124,7 +124,7 @@ class Model:
 
     def _evidence(self, outputs: dict[str, NDArray]) -> Evidence:
         embedding = outputs[EMBEDDING].mean(axis=0)
-        distance = self._landmarks.distance(embedding) if self._landmarks else 0.0
+        distance = self.landmarks.distance(embedding) if self.landmarks else 0.0
         return Evidence(
             outputs[LABEL],
             distance,

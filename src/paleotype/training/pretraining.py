@@ -39,10 +39,11 @@ def pretrain(faces: Sequence[list[Sort]], config: ModelConfig) -> tuple[Network,
     optimizer = torch.optim.AdamW(both.parameters(), weight_decay=config.schedule.weight_decay, fused=True)
     read: deque[float] = deque(maxlen=50)
 
+    mixed = precision(network) == "bf16-mixed"
     batches = _batches(faces, config)
     for step in progress(range(config.schedule.steps), "pretraining", unit="step"):
         pixels, letters, labels = (part.to(device) for part in next(batches))
-        with torch.autocast(device, torch.bfloat16, enabled=precision(network) == "bf16-mixed"):
+        with torch.autocast(device, torch.bfloat16, enabled=mixed):
             named = network(pixels)[0].float()
             spelt = reader(maps[0]).float()
         letters = nn.functional.interpolate(letters[:, None], spelt.shape[2:])[:, 0].long()
