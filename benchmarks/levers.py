@@ -22,7 +22,6 @@ from paleotype.imaging.decoding import read_scan
 from paleotype.imaging.views import VIEWS, cut_inputs
 from paleotype.networks.network import Network
 from paleotype.training.job import Job, representatives
-from paleotype.training.machine import precision
 from paleotype.training.readout import fit_ridge, page_features
 from paleotype.training.starting import start_from
 from paleotype.workflows.collections import open_collection
@@ -59,8 +58,7 @@ def features(collection: Collection, settings: dict) -> dict:
         start_from(config.starts_from, network, [])
     heads = heads_for(config, collection.classes)
     job = Job(config, heads, Uncached(config.view), collection.items, [], Path())
-    with torch.autocast("cpu", enabled=precision(network) == "bf16-mixed"):
-        pages = list(page_features(network.to(memory_format=torch.channels_last), job))
+    pages = list(page_features(network.to(memory_format=torch.channels_last), job))
     return dict(zip(representatives(collection.items, len(collection)), pages, strict=True))
 
 

@@ -18,10 +18,9 @@ from torchvision.datasets import ImageFolder
 from paleotype.config.schema import ModelConfig
 from paleotype.networks.network import Network
 from paleotype.parallel.memory import keep_freed_memory
-from paleotype.training.machine import precision
+from paleotype.training.machine import mixed_precision
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-HALVES = {"bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}
 
 
 def bare_step(config: ModelConfig, classes: int, seconds: float) -> float:
@@ -31,14 +30,13 @@ def bare_step(config: ModelConfig, classes: int, seconds: float) -> float:
     network = Network(config.network, side, {"label": classes}).to(DEVICE, memory_format=torch.channels_last)
     pixels = torch.randint(256, (batch, side, side), dtype=torch.uint8, device=DEVICE)
     labels = torch.randint(classes, (batch,), device=DEVICE)
-    half = HALVES.get(precision(network))
 
     def passes(seconds: float) -> float:
         started = time.perf_counter()
         for done in count(1):  # noqa: B007
             network.zero_grad()
-            with torch.autocast(DEVICE, half, enabled=half is not None):
-                loss = cross_entropy(network(pixels)[0], labels)
+            with mixed_precision():
+                loss = cross_entropy(network.scores(network.features(pixels))[0], labels)
             loss.backward()
             if time.perf_counter() - started > seconds:
                 break
@@ -56,7 +54,7 @@ class PlainModule(pl.LightningModule):
         self.epoch_ends: list[float] = []
 
     def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
-        return cross_entropy(self.network(batch[0])[0], batch[1])
+        return cross_entropy(self.network.scores(self.network.features(batch[0]))[0], batch[1])
 
     def on_train_epoch_end(self) -> None:
         self.epoch_ends.append(time.perf_counter())

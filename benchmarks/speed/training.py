@@ -33,6 +33,8 @@ def training(bench: Bench) -> Iterator[Row]:
     for model in MODELS:
         ours, bare = _sample_times(bench, folder, _config(bench, model, "quick"))
         yield Row(f"training `{model}`", ours, "sample", BARE, bare, "speed", 0.8, 0.9)
+    ours, bare = _sample_times(bench, folder, _config(bench, "patchnet", "quick"), passes=1)
+    yield Row("training `patchnet`, every batch new", ours, "sample", BARE, bare, "speed")
 
 
 def epochs(bench: Bench) -> Iterator[Row]:
@@ -64,12 +66,13 @@ def _config(bench: Bench, model: str, profile: str) -> ModelConfig:
     return load_model_config(model, profile, {"schedule.batch_size": 2} if bench.tiny else {})
 
 
-def _sample_times(bench: Bench, folder: Path, config: ModelConfig) -> tuple[float, float]:
-    """Ours and the bare network's. The first of our three stretches warms up."""
+def _sample_times(bench: Bench, folder: Path, config: ModelConfig, **changes: int) -> tuple[float, float]:
+    """Ours, whose first stretch of three warms up, and the bare network's, before and after."""
     schedule, seconds = config.schedule, 0.05 if bench.tiny else STRETCH
     bare = bare_step(config, CLASSES, seconds)
     stretch = min(math.ceil(seconds / bare), math.ceil(schedule.steps / schedule.checks))
-    first, _, last = _fit(folder, config, steps=3 * stretch, checks=3)
+    first, _, last = _fit(folder, config, steps=3 * stretch, checks=3, **changes)
+    bare = (bare + bare_step(config, CLASSES, seconds)) / 2
     return (last - first) / (2 * stretch * schedule.batch_size), bare / schedule.batch_size
 
 

@@ -30,8 +30,9 @@ augmentation:
   grain: 0.1
   jpeg: 0.4
 schedule:
-  steps: 3000
+  steps: 4000
   batch_size: 32
+  passes: 2
   optimizer: adamw
   learning_rate: 0.003
   weight_decay: 0.05
@@ -43,6 +44,6 @@ schedule:
   ridge_share: 1.0
 profiles:
   quick:
-    schedule: {steps: 400, batch_size: 24}
+    schedule: {steps: 500, batch_size: 24}
   sample:
-    schedule: {steps: 120, batch_size: 24, checks: 4}
+    schedule: {steps: 150, batch_size: 24, checks: 4}

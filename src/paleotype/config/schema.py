@@ -134,6 +134,7 @@ class AugmentationConfig(Section):
 class ScheduleConfig(Section):
     steps: Count
     batch_size: Annotated[int, Ge(2)] = 32
+    passes: Count = 1  # steps to each new batch; the others repeat one, and do not run frozen layers again
     optimizer: Literal["adam", "adamw", "nesterov"] = "adamw"
     learning_rate: Annotated[float, Gt(0)] = 1e-3
     weight_decay: Amount = 0.0

@@ -18,7 +18,6 @@ from paleotype.files import file_digest
 from paleotype.imaging.decoding import read_scan
 from paleotype.imaging.scan import Grey, Scan
 from paleotype.imaging.views import Inputs, cut_inputs
-from paleotype.inference.landmarks import Landmarks
 from paleotype.inference.model_file import EMBEDDING, Head
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
@@ -49,8 +48,7 @@ def search(subject: Subject, collection: Collection, executor: Executor) -> Sear
         pointed_at = (subject.at or subject.patch) and not subject.classical
         outputs = subject.model.run(subject.focus.pixels[None]) if pointed_at else subject.outputs
         embedding = outputs[EMBEDDING].mean(axis=0)
-    packed = subject.model.info.landmarks
-    spread = Landmarks.unpack(packed).spread if packed else np.ones(1)
+    spread = subject.model.landmarks.spread if subject.model.landmarks else np.ones(1)
     found = executor.map(partial(_best, subject.model, subject.head, embedding, spread), collection.items)
     pages = list(progress(found, "searching", len(collection)))
     left_out = [short_name(item) for item, best in zip(collection.items, pages, strict=True) if best is None]

@@ -21,9 +21,15 @@ TRUNKS: dict[str, Callable[[NetworkConfig], nn.Module]] = {
 MEAN, SPREAD = 114.5, 57.6  # ImageNet's, in grey levels
 
 
+class Intake(nn.Module):
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return (pixels.unsqueeze(1).float() - MEAN) / SPREAD
+
+
 class Network(nn.Module):
     def __init__(self, config: NetworkConfig, side: int, heads: Mapping[str, int]) -> None:
         super().__init__()
+        self.intake = Intake()
         self.trunk = TRUNKS[config.name](config)
         self.pooling = POOLINGS[config.pooling]()
         try:
@@ -46,16 +52,18 @@ class Network(nn.Module):
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """From grey levels (inputs, side, side) to each head's raw scores, then the embedding."""
-        features, embedding = self.describe(pixels)
-        features = self.dropout(features)
-        return *(head(features) for head in self.heads), embedding
-
-    def describe(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """What the heads read, and a shorter summary of the trunk's channels: their means and deviations."""
-        maps = self.trunk((pixels.unsqueeze(1).float() - MEAN) / SPREAD)
+        maps = self.trunk(self.intake(pixels))
         mean = maps.mean((2, 3), keepdim=True)
         embedding = torch.cat([mean.flatten(1), (maps - mean).square().mean((2, 3)).sqrt()], dim=1)
-        return self.dense(self.pooling(maps)), embedding
+        return *self.scores(self.dense(self.pooling(maps))), embedding
+
+    def features(self, pixels: torch.Tensor) -> torch.Tensor:
+        """What the heads read. Training needs no embedding."""
+        return self.dense(self.pooling(self.trunk(self.intake(pixels))))
+
+    def scores(self, features: torch.Tensor) -> list[torch.Tensor]:
+        features = self.dropout(features)
+        return [head(features) for head in self.heads]
 
 
 def _head(width: int, tower: Sequence[int], classes: int) -> nn.Module:

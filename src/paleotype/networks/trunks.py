@@ -42,6 +42,9 @@ class Backbone(nn.Module):
         self.frozen = layers[: round(config.frozen * len(layers))] if config.pretrained else []
         for layer in self.frozen:
             layer.requires_grad_(False)
+        for layer in layers[len(self.frozen) :]:
+            if type(layer) is nn.Conv2d and layer.groups > 1:
+                layer.__class__ = _Depthwise
 
     def train(self, mode: bool = True) -> "Backbone":
         super().train(mode)
@@ -55,6 +58,16 @@ class Backbone(nn.Module):
         return self.body.forward_intermediates(
             images, indices=[self.last_stage], stop_early=True, intermediates_only=True
         )[0]
+
+
+class _Depthwise(nn.Conv2d):
+    """Learns in full precision on a processor, whose bfloat16 gradient for it is several times slower."""
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(maps)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(maps.float()).to(maps.dtype)
 
 
 def _create(config: NetworkConfig) -> Any:

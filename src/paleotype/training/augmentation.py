@@ -2,6 +2,7 @@
 
 import math
 import random
+import threading
 from typing import Any
 
 import albumentations as A
@@ -16,16 +17,24 @@ class Augmenter:
     """Distorts a prepared input and crops it to the network's size. At strength 0 it only crops."""
 
     def __init__(self, config: AugmentationConfig, size: int) -> None:
-        geometry, ink, noise = (
-            config.strength if own is None else own for own in (config.geometry, config.ink, config.noise)
-        )
-        steps = [*_geometry(config, geometry, size), *_ink(config, ink), *_noise(config, noise)]
-        self.steps = A.Compose([step for step in steps if step.p > 0], is_check_shapes=False)
+        self.config, self.size = config, size
+        self._by_thread: dict[int, A.Compose] = {}  # steps hold their random state
 
     def __call__(self, pixels: Grey, seed: int) -> Grey:
+        if (thread := threading.get_ident()) not in self._by_thread:
+            self._by_thread[thread] = _steps(self.config, self.size)
+        steps = self._by_thread[thread]
         # `set_random_seed` would give every step the same numbers, so that all happened or none.
-        self.steps.set_random_state(np.random.default_rng(seed), random.Random(seed))
-        return self.steps(image=pixels)["image"]
+        steps.set_random_state(np.random.default_rng(seed), random.Random(seed))
+        return steps(image=pixels)["image"]
+
+
+def _steps(config: AugmentationConfig, size: int) -> A.Compose:
+    geometry, ink, noise = (
+        config.strength if own is None else own for own in (config.geometry, config.ink, config.noise)
+    )
+    steps = [*_geometry(config, geometry, size), *_ink(config, ink), *_noise(config, noise)]
+    return A.Compose([step for step in steps if step.p > 0], is_check_shapes=False)
 
 
 def _geometry(config: AugmentationConfig, strength: float, size: int) -> list[A.BasicTransform]:

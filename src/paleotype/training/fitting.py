@@ -9,24 +9,23 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
-import loky
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
-from torch.utils.data import DataLoader
+from torch.utils.data import BatchSampler
 
 from paleotype.config.schema import ModelConfig
 from paleotype.files import whole_file
 from paleotype.networks.network import Network
 from paleotype.parallel.memory import keep_freed_memory
 from paleotype.progress import progress
+from paleotype.training.feeding import Feeder
 from paleotype.training.history import Check, is_finished
 from paleotype.training.job import Job
 from paleotype.training.machine import precision
 from paleotype.training.module import Classifier
 from paleotype.training.readout import refit_head
-from paleotype.training.samples import TrainingSamples, ValidationSamples
+from paleotype.training.samples import RECENT_BATCHES, TrainingSamples, ValidationSamples, batch_at
 from paleotype.training.starting import start_from
 
 logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
@@ -48,21 +47,20 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
     heads = {head.name: len(head.classes) for head in job.heads}
     network = Network(config.network, config.view.size, heads)
     prior = start_from(config.starts_from, network, job.classes) if config.starts_from else None
-    module = Classifier(network.to(memory_format=torch.channels_last), config, job.heads)
+    network.to(memory_format=torch.channels_last)
     keeper = _Keeper(job, on_check)
     steps_a_check = math.ceil(schedule.steps / schedule.checks)
-    gpu = torch.cuda.is_available()
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), Feeder(network, config.view.size) as feeder:
         # Lightning's advice on workers, loggers and frozen layers is about choices made on purpose.
         warnings.filterwarnings("ignore", module="pytorch_lightning")
         trainer = pl.Trainer(
-            accelerator="cuda" if gpu else "cpu",
+            accelerator="cuda" if feeder.gpu else "cpu",
             devices=devices,
             strategy="ddp" if devices > 1 else "auto",
             plugins=[_OwnLaunch()],
-            precision=precision(network),
-            deterministic="warn" if gpu else None,
+            precision=precision(),
+            deterministic="warn" if feeder.gpu else None,
             max_epochs=math.ceil(schedule.steps / steps_a_check),
             limit_val_batches=None if job.validation else 0,
             callbacks=[keeper],
@@ -73,36 +71,23 @@ def fit(job: Job, on_check: Callable[[Check], None], devices: int = 1) -> Fitted
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        workers = min(8, loky.cpu_count() // devices - 1) if gpu else 0
-        training = DataLoader(
-            TrainingSamples(job.train, job.prepared, job.heads, config),
-            batch_sampler=_Batches(trainer, config, steps_a_check),
-            num_workers=workers,
-            persistent_workers=workers > 0,
-            pin_memory=gpu,
-            worker_init_fn=_one_thread,
-            generator=torch.Generator(),  # or starting the loader would draw from dropout's numbers
-        )
-        validation = DataLoader(
-            ValidationSamples(job.validation, job.prepared, job.heads[0], config.view.size),
-            32,
-            pin_memory=gpu,
-        )
+        samples = TrainingSamples(job.train, job.prepared, job.heads, config)
+        held_out = ValidationSamples(job.validation, job.prepared, job.heads[0], config.view.size)
+        kept = 2 * RECENT_BATCHES if schedule.passes > 1 else 0
+        training = feeder.loader(samples, _Batches(trainer, config, steps_a_check), devices, kept)
+        in_order = BatchSampler(range(len(held_out)), 32, drop_last=False)
+        validation = feeder.loader(held_out, in_order, kept=len(in_order))
+        module = Classifier(feeder.learner, config, job.heads)
         resumed = job.checkpoint if job.checkpoint.exists() else None
         trainer.fit(module, training, validation, ckpt_path=resumed, weights_only=True)
 
     if module.best_weights:
-        network.load_state_dict(module.best_weights)
+        network.load_state_dict(module.best_weights, strict=False)
     network.eval()
     # A weighted model judges each input by itself, never their mean.
     if schedule.ridge and job.heads[0].kind == "single" and trainer.is_global_zero:
-        with trainer.precision_plugin.forward_context():
-            refit_head(network.to(trainer.strategy.root_device), job, prior)
+        refit_head(network.to(trainer.strategy.root_device), job, prior)
     return Fitted(network.cpu(), module.history, time.perf_counter() - keeper.started)
-
-
-def _one_thread(_: int) -> None:
-    cv2.setNumThreads(1)  # the other loaders have the other cores
 
 
 class _OwnLaunch(LightningEnvironment):
@@ -127,7 +112,8 @@ class _Batches:
         size = max(2, self.schedule.batch_size // ranks) * ranks
         first = self.trainer.global_step
         for step in range(first, min(first + self.steps, self.schedule.steps)):
-            yield list(range(step * size + rank, (step + 1) * size, ranks))
+            batch = batch_at(step, self.schedule.passes)
+            yield list(range(batch * size + rank, (batch + 1) * size, ranks))
 
 
 class _Keeper(pl.Callback):

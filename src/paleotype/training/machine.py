@@ -5,9 +5,13 @@ from typing import Literal
 import torch
 
 
-def precision(network: torch.nn.Module) -> Literal["bf16-mixed", "16-mixed", "32-true"]:
+def precision() -> Literal["bf16-mixed", "16-mixed", "32-true"]:
     if torch.cuda.is_available():
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
-    # A processor with bfloat16 runs plain convolutions twice as fast with it, but depthwise ones slower.
-    depthwise = any(isinstance(layer, torch.nn.Conv2d) and layer.groups > 1 for layer in network.modules())
-    return "bf16-mixed" if torch.cpu.get_capabilities().get("avx512_bf16") and not depthwise else "32-true"
+    return "bf16-mixed" if torch.cpu.get_capabilities().get("avx512_bf16") else "32-true"
+
+
+def mixed_precision() -> torch.autocast:
+    """The same outside Lightning. It holds for the calling thread alone."""
+    half = {"bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}.get(precision())
+    return torch.autocast("cuda" if torch.cuda.is_available() else "cpu", half, enabled=half is not None)

@@ -24,6 +24,7 @@ class Classifier(pl.LightningModule):
     def __init__(self, network: Network, config: ModelConfig, heads: Sequence[Head]) -> None:
         super().__init__()
         self.network, self.config, self.heads = network, config, heads
+        self.strict_loading = False  # only a GPU's checkpoint holds the frozen layers, which never change
         self.history: list[Check] = []
         self.best_weights: dict[str, Any] | None = None
         self.losses: list[torch.Tensor] = []
@@ -39,7 +40,7 @@ class Classifier(pl.LightningModule):
 
     def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
         pixels, targets = batch
-        *scores, _ = self.network(pixels)
+        scores = self._scores(pixels)
         smoothing = self.config.schedule.label_smoothing
         wanted = targets.split([len(head.classes) for head in self.heads], dim=1)
         losses = [
@@ -49,12 +50,15 @@ class Classifier(pl.LightningModule):
         self.losses.append(losses[0].detach())
         return torch.stack(losses).sum()
 
+    def _scores(self, pixels: torch.Tensor) -> list[torch.Tensor]:
+        return self.network.scores(self.network.features(pixels))
+
     def _weight(self, head: Head) -> float:
         return self.config.heads[head.name].weight if head.name in self.config.heads else 1.0
 
     def validation_step(self, batch: list[torch.Tensor]) -> None:
         pixels, weights, pages = batch
-        self.answers.append((self.network(pixels)[0].float().log_softmax(1), weights, pages))
+        self.answers.append((self._scores(pixels)[0].float().log_softmax(1), weights, pages))
 
     def on_validation_epoch_end(self) -> None:
         scores, weights, pages = (torch.cat(column).cpu() for column in zip(*self.answers, strict=True))

@@ -39,7 +39,7 @@ def pretrain(faces: Sequence[list[Sort]], config: ModelConfig) -> tuple[Network,
     optimizer = torch.optim.AdamW(both.parameters(), weight_decay=config.schedule.weight_decay, fused=True)
     read: deque[float] = deque(maxlen=50)
 
-    mixed = precision(network) == "bf16-mixed"
+    mixed = precision() == "bf16-mixed"
     batches = _batches(faces, config)
     for step in progress(range(config.schedule.steps), "pretraining", unit="step"):
         pixels, letters, labels = (part.to(device) for part in next(batches))

@@ -4,15 +4,20 @@ With a hundred books it holds better on the next one than a head that gradient d
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import torch
+from torch import nn
 
+from paleotype.collection.items import Item
+from paleotype.networks.frozen import cut_frozen
 from paleotype.networks.network import Network
 from paleotype.progress import progress
 from paleotype.training.augmentation import Augmenter
+from paleotype.training.feeding import CoreThreads
 from paleotype.training.job import Job, centres, representatives
+from paleotype.training.machine import mixed_precision
 
 MOST_PAGES = 2500
 PLAIN, DISTORTED = 16, 4  # inputs of a page
@@ -28,7 +33,7 @@ Page = tuple[int, torch.Tensor, torch.Tensor]  # its class, and the features of 
 def refit_head(network: Network, job: Job, prior: torch.Tensor | None) -> None:
     """The weights are drawn towards `prior`: those of the model that this one started from, if any."""
     head, schedule = network.heads[0], job.config.schedule
-    assert isinstance(head, torch.nn.Linear)
+    assert isinstance(head, nn.Linear)
     prior = torch.zeros_like(head.weight) if prior is None else prior.to(head.weight)
     weight, bias = fit_ridge(page_features(network, job), prior, schedule.ridge)
     head.weight.lerp_(weight, schedule.ridge_share)
@@ -46,28 +51,36 @@ def fit_ridge(
         means += [inputs.mean(0) for _, *both in some for inputs in both]
         labels += [label for label, *both in some for _ in both]
         offsets = torch.cat([(plain - plain.mean(0)) / len(plain) ** 0.5 for _, plain, _ in some])
-        scatter.addmm_(offsets.T, offsets, alpha=WITHIN_PAGE)  # in place, which mixed precision leaves alone
+        scatter.addmm_(offsets.T, offsets, alpha=WITHIN_PAGE)
 
-    with torch.autocast(prior.device.type, enabled=False):
-        rows = torch.stack(means)
-        weights = prior.new_tensor([1, DISTORTED_WEIGHT]).repeat(len(rows) // 2)
-        targets = NATS * torch.eye(classes, device=prior.device)[labels]
-        centre, usual = weights @ rows / weights.sum(), weights @ targets / weights.sum()
-        rows -= centre
-        scatter.addmm_(rows.T * weights, rows)
-        unexplained = (rows.T * weights) @ (targets - usual) - scatter @ prior.T
-        scatter.diagonal().add_(penalty * rows[::2].square().sum(1).mean() + 1e-6)
-        weight = prior + torch.linalg.solve(scatter, unexplained).T
-        return weight, usual - weight @ centre
+    rows = torch.stack(means)
+    weights = prior.new_tensor([1, DISTORTED_WEIGHT]).repeat(len(rows) // 2)
+    targets = NATS * torch.eye(classes, device=prior.device)[labels]
+    centre, usual = weights @ rows / weights.sum(), weights @ targets / weights.sum()
+    rows -= centre
+    scatter.addmm_(rows.T * weights, rows)
+    unexplained = (rows.T * weights) @ (targets - usual) - scatter @ prior.T
+    scatter.diagonal().add_(penalty * rows[::2].square().sum(1).mean() + 1e-6)
+    weight = prior + torch.linalg.solve(scatter, unexplained).T
+    return weight, usual - weight @ centre
 
 
 def page_features(network: Network, job: Job) -> Iterator[Page]:
     size, device = job.config.view.size, next(network.parameters()).device
     augment = Augmenter(job.config.augmentation, size)
-    for number, item in enumerate(progress(representatives(job.train, MOST_PAGES), "fitting the head")):
+    front, rest = (nn.Identity(), network) if device.type == "cuda" else cut_frozen(network, size)
+
+    @torch.no_grad()
+    def read(number: int, item: Item) -> Page:
         inputs = job.prepared.inputs(item)
         plain = centres(inputs[:PLAIN], size)
         # One distortion for all, as a bad scan would give.
         distorted = np.array([augment(pixels, number) for pixels in inputs[-DISTORTED:]])
-        features, _ = network.describe(torch.from_numpy(np.concatenate([plain, distorted])).to(device))
-        yield job.classes.index(item.label), features[: len(plain)].float(), features[len(plain) :].float()
+        pixels = torch.from_numpy(np.concatenate([plain, distorted])).to(device)
+        with mixed_precision():
+            features = rest.features(front(pixels)).float()
+        return job.classes.index(item.label), features[: len(plain)], features[len(plain) :]
+
+    items = representatives(job.train, MOST_PAGES)
+    with CoreThreads() as threads:
+        yield from progress(threads.map(read, count(), items), "fitting the head", len(items))

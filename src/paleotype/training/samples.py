@@ -17,6 +17,7 @@ from paleotype.training.augmentation import Augmenter
 from paleotype.training.job import centres
 
 VALIDATION_INPUTS = 2000  # keeps checks short on a large collection
+RECENT_BATCHES = 128  # among which a step may go back
 
 # Pixels, and the weight of each class of each head in turn. A head with no weights learns nothing from them.
 Sample = tuple[Grey, NDArray[np.float32]]
@@ -30,6 +31,14 @@ def page_chances(items: Sequence[Item], class_balance: float) -> NDArray:
         [books[item.label] ** -class_balance / pages[item.label, item.book or item.key] for item in items]
     )
     return weights / weights.sum()
+
+
+def batch_at(step: int, passes: int) -> int:
+    """Of every `passes` steps, the first takes a new batch and the others go back to a recent one."""
+    newest, again = divmod(step, passes)
+    if not again:
+        return newest
+    return newest - int(np.random.default_rng(step).integers(min(newest + 1, RECENT_BATCHES)))
 
 
 class TrainingSamples(Dataset[Sample]):
