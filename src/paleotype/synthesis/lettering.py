@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from paleotype.imaging.scan import Grey
+from paleotype.synthesis.damage import mottle
 from paleotype.synthesis.drawing import repertoire
 from paleotype.synthesis.fonts import Face, sized
 
@@ -74,18 +74,17 @@ def set_sheet(sorts: list[Sort], random: np.random.Generator) -> Sheet:
 def cut_patch(sheet: Sheet, side: int, random: np.random.Generator) -> tuple[Grey, Grey]:
     """A patch, warped as by a hand and inked on uneven paper, and the letter at each of its pixels."""
 
-    def mottle(pixels: int) -> NDArray:
-        coarse = random.standard_normal((side // pixels, side // pixels), np.float32)
-        return cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC)
+    def waves(pixels: int) -> np.ndarray:
+        return mottle(side, side, side // pixels, random)
 
     down, across = np.mgrid[:side, :side] - side / 2
     step, stretch, tremor = random.uniform((1.7, 0.85, 0), (2.6, 1.2, 1.1))
     slant, slope = random.normal(0, (0.08, 0.02))
     centre = random.uniform(0.32 * SHEET, 0.75 * SHEET, 2)
-    x = np.float32(centre[0] + step * (stretch * across + slant * down) + tremor * (mottle(6) + mottle(16)))
-    y = np.float32(centre[1] + step * (down + slope * across) + tremor * (mottle(6) + mottle(16)))
+    x = np.float32(centre[0] + step * (stretch * across + slant * down) + tremor * (waves(6) + waves(16)))
+    y = np.float32(centre[1] + step * (down + slope * across) + tremor * (waves(6) + waves(16)))
     ink = cv2.remap(sheet.ink, np.asarray(x), np.asarray(y), cv2.INTER_LINEAR) / 255
     letters = cv2.remap(sheet.letters, np.asarray(x), np.asarray(y), cv2.INTER_NEAREST)
-    paper = 215 + random.uniform(0, 8) * mottle(12) + random.uniform(0, 6) * mottle(3)
-    pixels = paper - 170 * ink * (1 + random.uniform(0, 0.2) * mottle(7))
+    paper = 215 + random.uniform(0, 8) * waves(12) + random.uniform(0, 6) * waves(3)
+    pixels = paper - 170 * ink * (1 + random.uniform(0, 0.2) * waves(7))
     return pixels.clip(0, 255).astype(np.uint8), np.asarray(letters, np.uint8)
