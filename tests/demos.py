@@ -1,19 +1,22 @@
 """The demo, served and opened."""
 
+import io
 import math
 import threading
 from contextlib import contextmanager
 
 import numpy as np
+from PIL import Image
 
 from paleotype.demo.serving import address_of, site_server
 from paleotype.demo.site import write_site
+from paleotype.reports.folders import Destination
 
 
 @contextmanager
 def served(model, folder, **options):
     """Gives the site's address."""
-    with site_server(folder, write_site(model, folder, **options).files) as server:
+    with site_server(folder, write_site(model, Destination(folder, ["demo"]), **options).files) as server:
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield address_of(server)
         server.shutdown()
@@ -36,6 +39,12 @@ def timed(tab, task="glyph"):
         ).observe({type: "measure", buffered: true}))""",
         task,
     )
+
+
+def open_image(tab, pixels):
+    Image.fromarray(pixels).save(content := io.BytesIO(), "PNG")
+    with timed(tab):
+        tab.set_input_files("#file", {"name": "a.png", "mimeType": "image/png", "buffer": content.getvalue()})
 
 
 def reds(tab, selector):

@@ -1,6 +1,5 @@
 """`paleotype demo`, and its site in Chromium."""
 
-import io
 import os
 import shutil
 import subprocess
@@ -15,7 +14,7 @@ import pytest
 from archives import running
 from browser import PHONE, chromium, fits_the_screen, tab, watched  # noqa: F401
 from click.testing import CliRunner
-from demos import prepared, reds, served, shown, timed, visit
+from demos import open_image, prepared, reds, served, shown, timed, visit
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -85,12 +84,6 @@ def site(model, tmp_path_factory):
 def bundled_site(tmp_path_factory):
     with served(paleotype.load("glyphs"), tmp_path_factory.mktemp("bundled")) as address:
         yield address
-
-
-def open_image(tab, pixels):
-    Image.fromarray(pixels).save(content := io.BytesIO(), "PNG")
-    with timed(tab):
-        tab.set_input_files("#file", {"name": "a.png", "mimeType": "image/png", "buffer": content.getvalue()})
 
 
 def assert_equal_to_python(tab, model):

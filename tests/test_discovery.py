@@ -26,6 +26,7 @@ def test_scans_are_found_in_order_and_side_files_passed_over(tmp_path):
         "README",
         "@eaDir/a.jpg",
         ".git/x.png",
+        "mlruns/1/curves.png",
     ]
     create(tmp_path, [*reversed(wanted), *clutter])
     assert found(tmp_path) == wanted

@@ -77,6 +77,12 @@ def test_a_plain_folder_finds_a_copy_first(rendered_pages, tmp_path):
     assert not (tmp_path / "out" / "classes.csv").exists()
 
 
+def test_queries_of_one_name_are_told_apart(rendered_pages, tmp_path):
+    similar(rendered_pages, *sorted(rendered_pages.glob("cmtt10/*/01.jpg"))[:2], "-o", tmp_path, "--top", 1)
+    queries = [row["query"] for row in rows(tmp_path / "nearest.csv")]
+    assert queries == ["cmtt10-01/01.jpg", "cmtt10-02/01.jpg"]
+
+
 def test_alike_classes_stand_together_and_a_long_book_counts_once():
     items = [item("a", "long")] * 9 + [item("a", "short"), item("b", "b"), item("c", "c")]
     points = np.array([[1.0, 0]] * 9 + [[0, 1], [-1, 0], [0.5**0.5, 0.5**0.5]])
@@ -101,7 +107,7 @@ def test_identical_pages_can_be_plotted():
         (["scans/a.png", "scans"], "Give the collection first"),
         (["scans", "scans/a.png"], "nothing to compare in 1 blank page"),
         (["scans"], "Give at least 3"),
-        (["scans", "-o", "scans/report"], "inside the collection"),
+        (["scans", "-o", "scans"], "taken for the collection's labels"),
         (["scans", "-o", "."], "not from a paleotype report"),
     ],
 )

@@ -13,28 +13,30 @@ from paleotype.cli import _options
     "--output",
     metavar="DIR",
     type=click.Path(path_type=Path),
-    default="audit",
-    show_default=True,
-    help="For index.html, duplicates.csv and audit.json.",
+    help="For index.html, duplicates.csv and audit.json.  [default: audit/NAME]",
 )
 @_options.seed
 @_options.split_by
 @_options.workers
 def command(
-    source: Path, output: Path, seed: int, split_by: Literal["book", "page"], workers: int | None
+    source: Path, output: Path | None, seed: int, split_by: Literal["book", "page"], workers: int | None
 ) -> None:
     """Find duplicates, leaks, blank and unreadable files in a collection."""
     from paleotype.collection.reading import read_collection
     from paleotype.config.schema import SplitConfig
+    from paleotype.imaging.report_mark import PAGE
     from paleotype.parallel import Executor
-    from paleotype.reports.pages import PAGE
+    from paleotype.reports.folders import Destination
     from paleotype.workflows.audit import write_audit
 
-    findings = write_audit(read_collection(source), output, SplitConfig(by=split_by), seed, Executor(workers))
+    collection = read_collection(source)
+    destination = Destination.of(output, "audit", collection.name, source.resolve())
+    destination.check_apart_from(source)
+    findings, folder = write_audit(collection, destination, SplitConfig(by=split_by), seed, Executor(workers))
     for name, count in findings.counts().items():
         click.echo(f"{count:>9,}  {name.replace('_', ' ')}")
     for note in findings.collection.notes:
-        click.echo(f"note: {note}")
+        click.echo(f"note: {click.format_filename(note)}")
     if findings.shortcut:
         click.echo(findings.shortcut.meaning)
-    click.echo(f"Report: {output / PAGE}")
+    click.echo(f"Report: {click.format_filename(folder / PAGE)}")

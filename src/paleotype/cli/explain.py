@@ -74,6 +74,7 @@ def command(
     """Show why a model reads a page as it does, or what it has learned."""
     from paleotype.collection.reading import read_collection
     from paleotype.explain.subject import Subject, find_head, read_page
+    from paleotype.imaging.report_mark import PAGE
     from paleotype.parallel import Executor
     from paleotype.workflows.explaining import Explanation, explain
     from paleotype.workflows.locating import open_model
@@ -100,13 +101,8 @@ def command(
     }
     parts = [part for part in PARTS if ({part, "all"} & set(show) if show else called_for.get(part))]
     pages = read_collection(collection) if collection else None
-    stem = (image.stem if number == 1 else f"{image.stem}-{number}") if image else "model"
-    explained = explain(
-        Explanation(subject, layers, filters, pages, count, Executor(workers)),
-        parts,
-        output or Path("explained", stem.lstrip(".")),
-        model_name,
-    )
+    explanation = Explanation(subject, layers, filters, pages, count, Executor(workers))
+    explained = explain(explanation, parts, output, model_name)
 
     if page and page.prediction.label:
         answer = page.prediction
@@ -116,5 +112,5 @@ def command(
     for note in explained.notes:
         click.echo(f"note: {click.format_filename(note)}")
     click.echo(
-        f"Explanation: {click.format_filename(explained.files[-1])}, with a PNG of each part beside it"
+        f"Explanation: {click.format_filename(explained.folder / PAGE)}, with a PNG of each part beside it"
     )

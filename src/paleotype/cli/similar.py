@@ -14,9 +14,7 @@ from paleotype.cli import _options
     "--output",
     metavar="DIR",
     type=click.Path(path_type=Path),
-    default="similarity",
-    show_default=True,
-    help="For index.html, its figures and its tables.",
+    help="For index.html, its figures and its tables.  [default: similarity/NAME]",
 )
 @click.option(
     "--top", type=click.IntRange(1, 100), default=8, show_default=True, help="Nearest pages to give."
@@ -32,7 +30,7 @@ def command(
     source: Path,
     pages: tuple[Path, ...],
     model: str | None,
-    output: Path,
+    output: Path | None,
     top: int,
     other_books: bool,
     seed: int,
@@ -43,12 +41,12 @@ def command(
     COLLECTION may also be a plain folder of scans. The report plots the model's features by PCA and t-SNE.
     """
     from paleotype.collection.reading import page_name
+    from paleotype.imaging.report_mark import PAGE
     from paleotype.parallel import Executor
-    from paleotype.reports.pages import PAGE
     from paleotype.workflows.locating import open_model
     from paleotype.workflows.similar import find_similar
 
-    likeness = find_similar(
+    likeness, folder = find_similar(
         open_model(model, threads=1),
         source,
         pages,
@@ -68,4 +66,4 @@ def command(
             click.echo(f"  {alike:5.2f}  {first} and {second}")
     for note in likeness.notes:
         click.echo(f"note: {click.format_filename(note)}")
-    click.echo(f"Report: {output / PAGE}")
+    click.echo(f"Report: {click.format_filename(folder / PAGE)}")

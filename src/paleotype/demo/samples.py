@@ -1,7 +1,5 @@
 """The pictures that the demo offers: the model's classes, rendered, or images that the user names."""
 
-import base64
-import io
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +15,7 @@ from paleotype.imaging.discovery import find_images
 from paleotype.imaging.pictures import fitted
 from paleotype.imaging.scan import Grey
 from paleotype.inference.predictor import Model
+from paleotype.reports.thumbnails import faithful_uri
 from paleotype.synthesis.alphabets import Alphabet, Form, class_name, read_alphabet
 from paleotype.synthesis.drawing import draw, repertoire
 from paleotype.synthesis.fonts import Face, default_faces, find_faces
@@ -36,9 +35,7 @@ class Sample:
     @property
     def picture(self) -> str:
         """The pixels alone: the site holds nothing else of the user's file."""
-        content = io.BytesIO()
-        Image.fromarray(self.pixels).save(content, "PNG", optimize=True)
-        return f"data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}"
+        return faithful_uri(self.pixels)
 
 
 def rendered_samples(model: Model) -> list[Sample]:

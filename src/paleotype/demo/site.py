@@ -12,9 +12,11 @@ from paleotype.errors import PaleotypeError
 from paleotype.explain.layers import OpenedModel
 from paleotype.files import write_whole
 from paleotype.imaging import glyph
+from paleotype.imaging.report_mark import PAGE
 from paleotype.inference.model_file import INPUT, LABEL, Head
 from paleotype.inference.predictor import Model
-from paleotype.reports.pages import PAGE, TEMPLATES, check_report_folder, render_page
+from paleotype.reports.folders import Destination
+from paleotype.reports.pages import TEMPLATES, render_page
 
 ASSETS = "assets"
 GRAPH = "network.onnx"
@@ -23,17 +25,20 @@ SCRIPTS = Path(__file__).with_name("scripts")
 
 @dataclass(frozen=True)
 class Site:
-    files: list[str]  # relative to its folder
+    folder: Path
+    files: list[str]  # relative to it
     samples: int
 
 
-def write_site(model: Model, folder: Path, samples_from: Path | None = None, cdn: bool = False) -> Site:
+def write_site(
+    model: Model, destination: Destination, samples_from: Path | None = None, cdn: bool = False
+) -> Site:
     if model.info.view.name != "glyph":
         raise PaleotypeError(
             f"The demo runs glyph models, and this one reads the `{model.info.view.name}` view."
             " Give a model trained with `--model glyphnet`, or use `paleotype explain`."
         )
-    check_report_folder(folder, ASSETS)
+    destination.check()
     samples = own_samples(samples_from, model) if samples_from else rendered_samples(model)
     opened = OpenedModel(model, threads=1)
     assets = {path.name: path.read_bytes() for path in [*SCRIPTS.glob("*.js"), TEMPLATES / "elements.js"]}
@@ -55,10 +60,11 @@ def write_site(model: Model, folder: Path, samples_from: Path | None = None, cdn
     page = render_page(
         "demo/demo.html", settings=settings, samples=samples, assets=ASSETS, cdn=CDN if cdn else ""
     )
-    files = {PAGE: page.encode(), **{f"{ASSETS}/{name}": content for name, content in assets.items()}}
+    files = {f"{ASSETS}/{name}": content for name, content in sorted(assets.items())}
+    folder = destination.write_page(page, *files)
     for name, content in files.items():
         write_whole(folder / name, content)
-    return Site(list(files), len(samples))
+    return Site(folder, [PAGE, *files], len(samples))
 
 
 def _bare_graph(model: Model) -> bytes:

@@ -14,7 +14,6 @@ from paleotype.errors import UnreadableImageError
 from paleotype.explain.plates import MEDIUM, InapplicableError, Plate, Row, Tile, resized
 from paleotype.explain.scoring import log_odds, run_all
 from paleotype.explain.subject import Subject
-from paleotype.files import file_digest
 from paleotype.imaging.decoding import read_scan
 from paleotype.imaging.scan import Grey, Scan
 from paleotype.imaging.views import Inputs, cut_inputs
@@ -76,8 +75,7 @@ def typical_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
 
 def similar_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
     page = subject.page
-    own = (file_digest(page.path), page.number)
-    others = [best for best in found.pages if (best.item.digest, best.item.page) != own]
+    others = [best for best in found.pages if best.item.key != page.key]
     if not others:
         raise InapplicableError("the collection holds no other page. Give a larger one")
     shown = _picture(page.scan, page.inputs, 0) if subject.classical else subject.focus.pixels

@@ -12,6 +12,7 @@ from paleotype.explain.page_map import PageMap, map_page
 from paleotype.explain.plates import InapplicableError
 from paleotype.explain.scoring import log_odds, run_all
 from paleotype.explain.writing import LOCAL_VIEWS
+from paleotype.files import file_digest
 from paleotype.imaging.decoding import read_scan
 from paleotype.imaging.scan import Grey, Scan
 from paleotype.imaging.views import Inputs
@@ -31,6 +32,11 @@ class Page:
     scan: Scan  # the way up that it was read
     inputs: Inputs  # that gave the answer
     prediction: Prediction
+
+    @cached_property
+    def key(self) -> str:
+        """As `Item.key`: it names the pixels, wherever the file lies."""
+        return f"{file_digest(self.path)}-{self.number}"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from paleotype.errors import PaleotypeError
+from paleotype.imaging.report_mark import PAGE, read_mark
 from paleotype.imaging.signatures import LONGEST, begins_like_a_scan
 
 IMAGE_SUFFIXES = frozenset(
@@ -15,6 +16,7 @@ IMAGE_SUFFIXES = frozenset(
 SIDE_SUFFIXES = frozenset({".xml", ".txt", ".json", ".csv", ".md5", ".xmp", ".db", ".html", ".hocr", ".thm"})
 # Left by archivers, file servers and Windows, and full of thumbnails or deleted scans.
 SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
+MLFLOW_FOLDERS = frozenset({"mlruns", "mlartifacts"})  # they hold the figures of training runs
 
 
 def find_images(paths: Iterable[Path], skip: Iterable[Path] = ()) -> Iterator[Path]:
@@ -31,7 +33,7 @@ def find_images(paths: Iterable[Path], skip: Iterable[Path] = ()) -> Iterator[Pa
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in SYSTEM_FOLDERS
+    return name.startswith(".") or name in SYSTEM_FOLDERS or name in MLFLOW_FOLDERS
 
 
 def _walk(folder: Path, root: Path, above: set[tuple[int, int]]) -> Iterator[Path]:
@@ -46,6 +48,8 @@ def _walk(folder: Path, root: Path, above: set[tuple[int, int]]) -> Iterator[Pat
                 names.append(entry.name)
                 if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
                     folders.add(entry.name)
+    if PAGE in names and (report := read_mark(folder)):  # scans may lie beside a report's pictures
+        names = [name for name in names if name not in report.files]
     names.sort(reverse=True)
     while names:
         name = names.pop()

@@ -10,11 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paleotype.collection.reading import page_name
 from paleotype.errors import PaleotypeError
+from paleotype.imaging.report_mark import PAGE, Mark, read_mark
 from paleotype.wording import counted, listed
 
-PAGE = "index.html"
 TEMPLATES = Path(__file__).with_name("templates")
-MARK = b'<meta name="generator" content="paleotype">'
 
 
 def render_page(template: str, **values: object) -> str:
@@ -34,15 +33,12 @@ def integrity(content: bytes) -> str:
 
 
 def check_report_folder(folder: Path, *others: str) -> None:
-    """Refuse a folder where a report's page or `others` would replace files that paleotype did not write."""
+    """For a comparison, whose page has the bare mark: it may replace only another comparison."""
     if folder.exists() and not folder.is_dir():
         raise PaleotypeError(f"{folder} is a file. Name a folder for the report.")
-    page = folder / PAGE
     taken = [name for name in (PAGE, *others) if (folder / name).exists()]
-    if taken and not (page.is_file() and MARK in page.read_bytes()):
-        raise PaleotypeError(
-            f"{folder} has a {taken[0]} that is not from a paleotype report. Name another folder."
-        )
+    if taken and read_mark(folder) != Mark():
+        raise PaleotypeError(f"{folder} has a {taken[0]} that is not from a comparison. Name another folder.")
 
 
 @cache

@@ -8,12 +8,14 @@ from typing import Any
 
 from paleotype.collection.paths import folded
 from paleotype.files import value_digest, write_whole, written_name
+from paleotype.imaging.report_mark import PAGE
 from paleotype.inference.batch.books import book_of
 from paleotype.inference.batch.rows import Row
 from paleotype.inference.batch.sources import Source, Unfinished, normalised
 from paleotype.inference.batch.work import Answer
 from paleotype.inference.predictor import Model
-from paleotype.reports.pages import PAGE, check_report_folder, joined_script, render_page
+from paleotype.reports.folders import Destination
+from paleotype.reports.pages import joined_script, render_page
 
 PREVIEWS = "previews"
 IDENTITY = "report.txt"
@@ -27,14 +29,14 @@ Answers = Iterable[tuple[Source, list[Row]]]
 
 class ReviewFolder:
     def __init__(self, folder: Path, model: Model) -> None:
-        check_report_folder(folder, PREVIEWS)
-        self._folder, self._model = folder, model
+        self._destination = Destination(folder, ["review"])
+        self._folder, self._model = self._destination.check(PREVIEWS), model
         self._previews = folder / PREVIEWS
 
     def begin(self) -> None:
         """Mark the folder as a report's, so that an interrupted run can go on in it."""
         if not (self._folder / PAGE).exists():
-            write_whole(self._folder / PAGE, render_page("review/unfinished.html"))
+            self._destination.write_page(render_page("review/unfinished.html"), PREVIEWS)
         # The browser keeps decisions under this name: the same if the folder is moved, or made anew.
         if not (self._previews / IDENTITY).exists():
             write_whole(self._previews / IDENTITY, value_digest(str(self._folder.resolve()))[:16])
@@ -73,7 +75,7 @@ class ReviewFolder:
             report=report,
             **joined_script(*SCRIPTS),
         )
-        write_whole(self._folder / PAGE, page)
+        self._destination.write_page(page, PREVIEWS)
         self._remove_previews_but({Path(page["preview"]).name for page in pages})
 
     def _pages(self, answers: Answers, root: Path, book_depth: int | None) -> Iterator[dict[str, Any]]:

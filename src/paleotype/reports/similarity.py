@@ -2,6 +2,7 @@
 
 import base64
 import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from paleotype.collection.items import Item
 from paleotype.collection.reading import page_name
 from paleotype.evaluation.similarity import ClassSimilarity
-from paleotype.files import whole_file, write_whole
-from paleotype.reports.pages import PAGE, joined_script, render_page
+from paleotype.files import whole_file
+from paleotype.reports.folders import Destination
+from paleotype.reports.pages import joined_script, render_page
 from paleotype.reports.similarity_figures import class_marks, features_figure, heat_map_figure, spaced
 from paleotype.spreadsheet import write_csv
 
@@ -46,40 +48,35 @@ class Likeness:
     notes: list[str]
 
 
-def write_likeness(likeness: Likeness, folder: Path) -> None:
+def write_likeness(likeness: Likeness, destination: Destination) -> Path:
+    """Returns the folder."""
     pages = [each.page for each in likeness.plotted]
     pictures = [base64.b64decode(page.thumbnail.partition(",")[2]) for page in pages]
     figures = {FEATURES: features_figure(likeness.planes, [page.label for page in pages], pictures)}
-    # The page comes first, as it is what marks the folder as a report's.
-    write_whole(folder / PAGE, _page(likeness))
-    for name in FILES:
-        (folder / name).unlink(missing_ok=True)  # an earlier report's, which this one may not replace
+    tables: dict[str, tuple[Sequence[str], Iterable[Sequence[object]]]] = {}
     if classes := likeness.classes:
         figures[HEAT_MAP] = heat_map_figure(classes)
         rows = zip(classes.classes, classes.matrix.astype(float).round(4).tolist(), strict=True)
-        write_csv(folder / CLASSES, ["class", *classes.classes], ([name, *row] for name, row in rows))
+        tables[CLASSES] = ["class", *classes.classes], ([name, *row] for name, row in rows)
+    if likeness.asked:
+        header = ("query", "rank", "similarity", "path", "page", "label", "book")
+        tables[NEAREST] = header, _nearest_rows(likeness.asked)
+
+    folder = destination.write_page(_page(likeness), *figures, *tables)
+    for name, table in tables.items():
+        write_csv(folder / name, *table)
     for name, figure in figures.items():
         with whole_file(folder / name) as partial, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has such names in full
             figure.savefig(partial)
-    if likeness.asked:
-        write_csv(
-            folder / NEAREST,
-            ("query", "rank", "similarity", "path", "page", "label", "book"),
-            (
-                (
-                    page_name(asked.page.item),
-                    rank,
-                    round(alike, 4),
-                    item.name,
-                    item.page,
-                    item.label,
-                    item.book,
-                )
-                for asked in likeness.asked
-                for rank, (item, alike) in enumerate(((page.item, alike) for page, alike in asked.nearest), 1)
-            ),
-        )
+    return folder
+
+
+def _nearest_rows(queries: list[Neighbours]) -> Iterator[Sequence[object]]:
+    for asked in queries:
+        for rank, (page, alike) in enumerate(asked.nearest, 1):
+            query, item = page_name(asked.page.item), page.item
+            yield query, rank, round(alike, 4), item.name, item.page, item.label, item.book
 
 
 def _page(likeness: Likeness) -> str:

@@ -1,8 +1,12 @@
 """Small pictures of pages, as addresses that hold the picture itself."""
 
 import base64
+import io
 from collections.abc import Iterable
 from functools import partial
+
+from numpy.typing import NDArray
+from PIL import Image
 
 from paleotype.collection.items import Item
 from paleotype.errors import UnreadableImageError
@@ -10,6 +14,8 @@ from paleotype.imaging.decoding import read_scan
 from paleotype.imaging.pictures import fitted, jpeg
 from paleotype.imaging.scan import Grey
 from paleotype.parallel import Executor
+
+LARGEST_PNG = 256  # along a side
 
 
 def thumbnails(items: Iterable[Item], side: int, executor: Executor) -> dict[str, str]:
@@ -19,7 +25,19 @@ def thumbnails(items: Iterable[Item], side: int, executor: Executor) -> dict[str
 
 
 def data_uri(pixels: Grey) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg(pixels)).decode()}"
+    return _uri("jpeg", jpeg(pixels))
+
+
+def faithful_uri(pixels: NDArray | Image.Image) -> str:
+    """Exact if the picture is small, and else a fine JPEG."""
+    picture = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
+    kind, content = "png" if max(picture.size) <= LARGEST_PNG else "jpeg", io.BytesIO()
+    picture.save(content, kind, quality=85, subsampling=0)
+    return _uri(kind, content.getvalue())
+
+
+def _uri(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _thumbnail(item: Item, side: int) -> str:

@@ -15,7 +15,7 @@ from paleotype.evaluation.shortcut import shortcut_score
 from paleotype.files import write_whole
 from paleotype.parallel import Executor
 from paleotype.reports.audit import audit_page, write_duplicates
-from paleotype.reports.pages import PAGE, check_report_folder
+from paleotype.reports.folders import Destination
 from paleotype.workflows.collections import require_readable
 
 DUPLICATES = "duplicates.csv"
@@ -30,20 +30,21 @@ def audit(
     executor: Executor = Executor(),
 ) -> Collection:
     """Write the report, stop if an image is unreadable, and return the collection with its twins tied."""
-    findings = write_audit(collection, folder, split, seed, executor)
+    findings, _ = write_audit(collection, Destination(folder, ["audit"]), split, seed, executor)
     require_readable(collection, findings.survey)
     return tie_twins(collection, findings.copies)
 
 
 def write_audit(
-    collection: Collection, folder: Path, split: SplitConfig, seed: int, executor: Executor
-) -> Findings:
-    check_report_folder(folder, DUPLICATES, METRICS)
+    collection: Collection, destination: Destination, split: SplitConfig, seed: int, executor: Executor
+) -> tuple[Findings, Path]:
+    """Returns the findings and the report's folder."""
+    destination.check(DUPLICATES, METRICS)
     findings = examine(collection, split, seed, executor)
-    write_whole(folder / PAGE, audit_page(findings, executor))
+    folder = destination.write_page(audit_page(findings, executor), DUPLICATES, METRICS)
     write_duplicates(findings, folder / DUPLICATES)
     write_whole(folder / METRICS, json.dumps(findings.metrics(), indent=2) + "\n")
-    return findings
+    return findings, folder
 
 
 def examine(collection: Collection, split: SplitConfig, seed: int, executor: Executor) -> Findings:

@@ -15,7 +15,7 @@ from paleotype.explain.plates import InapplicableError, Plate
 from paleotype.explain.report import write_report
 from paleotype.explain.subject import Subject
 from paleotype.parallel import Executor
-from paleotype.reports.pages import check_report_folder
+from paleotype.reports.folders import Destination
 from paleotype.wording import listed
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Explained:
     plates: list[Plate]
     notes: list[str]  # on the parts that could not be made
-    files: list[Path]
+    folder: Path
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,10 @@ class Explanation:
         return exemplars.search(self.subject, self.collection, self.executor)
 
 
-def explain(explanation: Explanation, parts: list[str], folder: Path, model_name: str) -> Explained:
+def explain(explanation: Explanation, parts: list[str], folder: Path | None, model_name: str) -> Explained:
     """A part that does not apply becomes a note, unless none applies."""
-    check_report_folder(folder, *(f"{part}.png" for part in parts))
+    destination = _destination(folder, explanation.subject)
+    destination.check(*(f"{part}.png" for part in parts))
     plates: list[Plate] = []
     causes: dict[str, list[str]] = {}
     for part in parts:
@@ -108,6 +109,13 @@ def explain(explanation: Explanation, parts: list[str], folder: Path, model_name
     notes = [f"Cannot show {listed(skipped, 8)}: {cause}." for cause, skipped in causes.items()]
     if not plates:
         raise PaleotypeError(" ".join(notes))
-    return Explained(
-        plates, notes, write_report(folder, plates, explanation.subject.asked_page, model_name, notes)
-    )
+    page = explanation.subject.asked_page
+    return Explained(plates, notes, write_report(destination, plates, page, model_name, notes))
+
+
+def _destination(folder: Path | None, subject: Subject) -> Destination:
+    page = subject.asked_page
+    if page is None:
+        return Destination.of(folder, "explained", "model", subject.model.identity)
+    name = page.path.stem if page.number == 1 else f"{page.path.stem}-page-{page.number}"
+    return Destination.of(folder, "explained", name, subject.model.identity, page.key)

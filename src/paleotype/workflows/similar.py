@@ -14,9 +14,10 @@ from paleotype.evaluation.outcomes import marks_of
 from paleotype.evaluation.similarity import Space, class_similarity, nearest, planes, spread_sample
 from paleotype.imaging.decoding import count_pages
 from paleotype.imaging.discovery import IMAGE_SUFFIXES, find_images
+from paleotype.inference.batch.sources import common_folder, normalised
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
-from paleotype.reports.pages import check_report_folder
+from paleotype.reports.folders import Destination
 from paleotype.reports.similarity import FILES, Likeness, Neighbours, Shown, write_likeness
 from paleotype.wording import counted
 from paleotype.workflows.features import featureless, features_of
@@ -29,16 +30,23 @@ def find_similar(
     model: Model,
     source: Path,
     queries: Sequence[Path],
-    folder: Path,
+    folder: Path | None,
     *,
     top: int,
     other_books: bool = False,
     seed: int = 0,
     executor: Executor = Executor(),
-) -> Likeness:
-    """With `other_books`, a page's neighbours are one from each book, and none from its own."""
-    check_report_folder(folder, *FILES)
-    collection = _read(source, folder)
+) -> tuple[Likeness, Path]:
+    """Returns what was found, and the report's folder.
+
+    With `other_books`, a page's neighbours are one from each book, and none from its own.
+    """
+    collection = _read(source)
+    name = normalised(queries[0]).stem if queries else collection.name
+    about = (path.resolve() for path in (source, *queries))
+    destination = Destination.of(folder, "similarity", name, model.identity, *about)
+    destination.check_apart_from(source)
+    destination.check(*FILES)
     asked, asked_embeddings, asked_notes = _look(model, _unlabelled(list(find_images(queries))), executor)
     if queries and not asked:
         raise PaleotypeError(
@@ -79,19 +87,13 @@ def find_similar(
         classes=class_similarity(items, space.points),
         notes=notes,
     )
-    write_likeness(likeness, folder)
-    return likeness
+    return likeness, write_likeness(likeness, destination)
 
 
-def _read(source: Path, report: Path) -> Collection:
+def _read(source: Path) -> Collection:
     """A collection, or a plain folder of scans."""
     if source.is_file() and source.suffix.lower() in IMAGE_SUFFIXES:
         raise PaleotypeError(f"{source} is a scan. Give the collection first, and then the page.")
-    if source.is_dir() and report.resolve().is_relative_to(source.resolve()):
-        raise PaleotypeError(
-            f"{report} is inside the collection, where its pictures would be taken for a class. "
-            "Name a folder outside it with -o."
-        )
     if source.is_dir() and not find_table(source):
         images = list(images_under(source))
         if all(path.parent == source for path in images):
@@ -100,9 +102,10 @@ def _read(source: Path, report: Path) -> Collection:
 
 
 def _unlabelled(paths: Sequence[Path]) -> list[Item]:
-    items = []
+    """Named from the folder that holds them all, as every book has its 01.jpg."""
+    items, root = [], common_folder(paths) if paths else Path()
     for path in paths:
-        count, name = 1, path.name
+        count, name = 1, normalised(path).relative_to(root).as_posix()
         with suppress(UnreadableImageError):  # reported once it is decoded
             count = count_pages(path)
         items += [
