@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paleotype.collection import sheets
-from paleotype.collection.tables import read_table
+from paleotype.collection.tables import holds_labels, read_table
 from paleotype.errors import PaleotypeError
 from paleotype.spreadsheet import write_csv
 
@@ -73,6 +73,49 @@ def test_any_bytes_give_rows_or_a_message(tmp_path_factory, content):
         read_table(table)
     except PaleotypeError as error:
         assert "any.csv" in str(error) and "\n" not in str(error)
+
+
+def saved_in(tmp_path, code_page, words):
+    rows = [(f"scans/f{n:03}.jpg", words[n % 2], f"{words[2 + n % 2]} 12") for n in range(200)]
+    text = "".join(";".join(row) + "\r\n" for row in [("path", "label", "book"), *rows])
+    (tmp_path / "t.csv").write_bytes(text.encode(code_page))
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("code_page", "words"),
+    [
+        ("cp1252", "bâtarde, textualis, Muñoz, Gießen"),
+        ("cp1252", "caroline, textualis, München, Orléans"),
+        ("cp1250", "česká bastarda, gotická kurzíva, Třeboň, Národní knihovna"),
+        ("cp1251", "устав, полуустав, РНБ Погод., Троицк."),
+        ("cp1253", "μικρογράμματη, μεγαλογράμματη, Πάτμος, Μονή Ιβήρων"),
+        ("cp1255", "אשכנזי, ספרדי, ירושלים, גניזת קהיר"),
+        ("cp1256", "نسخ, كوفي, دار الكتب, الأزهرية"),
+        ("cp932", "楷書, くずし字, 源氏物語, 国会図書館"),
+        ("gbk", "楷书, 行书, 永乐大典, 国家图书馆"),
+        ("mac_roman", "mérovingienne, prégothique, Bibliothèque Mazarine, Musée Condé"),
+    ],
+)
+def test_a_table_is_read_in_its_own_code_page(tmp_path, code_page, words):
+    rows = saved_in(tmp_path, code_page, words.split(", "))
+    assert cells(tmp_path / "t.csv") == rows
+
+
+@pytest.mark.parametrize(
+    ("code_page", "book"), [("cp1250", "Plzeň"), ("cp1251", "РГБ ф."), ("mac_roman", "Köln")]
+)
+def test_too_few_letters_to_tell_the_code_page_are_refused(tmp_path, code_page, book):
+    saved_in(tmp_path, code_page, ["a", "b", "BnF", book])
+    assert holds_labels(tmp_path / "t.csv")
+    with pytest.raises(PaleotypeError, match=r"code page cannot be told: line 3 .* CSV UTF-8"):
+        read_table(tmp_path / "t.csv")
+
+
+def test_rows_in_two_encodings_are_refused(tmp_path):
+    (tmp_path / "t.csv").write_bytes("path,label\na,bâtarde\n".encode() + "b,Genève\n".encode("cp1252"))
+    with pytest.raises(PaleotypeError, match=r"line 2 may say .*'bâtarde'"):
+        read_table(tmp_path / "t.csv")
 
 
 def test_other_names_for_columns_and_further_columns(tmp_path):

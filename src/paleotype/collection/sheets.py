@@ -10,15 +10,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import chardet
-
+from paleotype.collection.code_pages import Text, decode_table
 from paleotype.errors import PaleotypeError
 from paleotype.spreadsheet import text_cell
 
 MAX_TABLE_BYTES = 256 * 2**20  # once unpacked; several million rows of CSV
 MAX_SHEET_CELLS = 20_000_000
-# Other code pages are left out: in a small table they cannot be told from Windows-1252.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 DELIMITERS = ",;\t|"
 INVISIBLE = re.compile("[\\0\\ufeff\\u200b]")
 END = "end of the table"
@@ -26,7 +23,7 @@ END = "end of the table"
 Line = tuple[int, list[str]]
 
 
-def readings(path: Path) -> Iterator[Iterator[Line]]:
+def readings(path: Path, *, guess_letters: bool = False) -> Iterator[Iterator[Line]]:
     """Each sheet of a workbook, or a text file under each delimiter. Empty rows are left out."""
     _check_size(path, path.stat().st_size)
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
@@ -36,16 +33,29 @@ def readings(path: Path) -> Iterator[Iterator[Line]]:
     if zipfile.is_zipfile(path):
         yield from (_tidy(_sheet_lines(path, sheet)) for sheet in _sheets(path))
         return
-    content = path.read_bytes()
-    found = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, no_match_encoding=None
-    )
-    if found["encoding"] is None:
+    text = decode_table(path.read_bytes())
+    if text is None:
         raise PaleotypeError(
             f"{path.name} is not a table that paleotype can read. Save it as UTF-8 CSV or xlsx."
         )
-    text = content.decode(found["encoding"], errors="replace")
-    yield from (_tidy(_text_lines(path, text, delimiter)) for delimiter in DELIMITERS)
+    if not guess_letters:
+        _refuse_doubtful_letters(path, text)
+    yield from (_tidy(_text_lines(path, text.likeliest, delimiter)) for delimiter in DELIMITERS)
+
+
+def _refuse_doubtful_letters(path: Path, text: Text) -> None:
+    if text.rival is None:
+        return
+    lines = zip(
+        *(io.StringIO(reading, newline=None) for reading in (text.likeliest, text.rival)), strict=False
+    )
+    for number, pair in enumerate(lines, 1):
+        for one, other in zip(*(re.split(r"[,;\t\n]", line) for line in pair), strict=False):
+            if one != other:
+                raise PaleotypeError(
+                    f"{path.name} is not in UTF-8, and its code page cannot be told: line {number} may "
+                    f"say {one[:60]!r} or {other[:60]!r}. Save it as CSV UTF-8, or as xlsx."
+                )
 
 
 def _check_size(path: Path, size: int) -> None:

@@ -58,7 +58,7 @@ def read_table(table: Path) -> list[Row]:
 
 def read_named(table: Path, is_header: IsHeader, wanted: str) -> tuple[Line, list[Line]]:
     """The header, and the rows below it, each as long as it. `wanted` ends "has no header naming"."""
-    found = _headers(table, is_header)
+    found = _headers(readings(table), is_header)
     if not found:
         raise PaleotypeError(f"{table.name} has no header naming {wanted}.")
     if len(found) > 1:
@@ -80,17 +80,17 @@ def read_named(table: Path, is_header: IsHeader, wanted: str) -> tuple[Line, lis
 def holds_labels(table: Path) -> bool:
     """False for other files that lie among scans, such as the output of `classify`."""
     try:
-        return any(
-            not {"status", "confidence"} <= set(header) for (_, header), _ in _headers(table, _is_header)
-        )
+        # Doubtful letters are for `read_table` to refuse. Here they would pass the table over.
+        headers = _headers(readings(table, guess_letters=True), _is_header)
     except PaleotypeError:
         return False
+    return any(not {"status", "confidence"} <= set(header) for (_, header), _ in headers)
 
 
-def _headers(table: Path, is_header: IsHeader) -> list[tuple[Line, Iterator[Line]]]:
+def _headers(ways: Iterator[Iterator[Line]], is_header: IsHeader) -> list[tuple[Line, Iterator[Line]]]:
     """Each reading of the file that has a header: that line, and the lines after it."""
     found, failure = [], None
-    for lines in readings(table):
+    for lines in ways:
         try:
             if header := next((line for line in islice(lines, HEADER_WITHIN) if is_header(line[1])), None):
                 found.append((header, lines))
