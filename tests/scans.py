@@ -83,8 +83,8 @@ def packed_12_bit(path, pixels):
         file.pages[0].tags["BitsPerSample"].overwrite(12)
 
 
-def padded_jpeg(path, pixels):
-    by_pillow("JPEG", quality=95)(path, pixels)
+def padded_jpeg(path, pixels, **options):
+    by_pillow("JPEG", quality=95, **options)(path, pixels)
     path.write_bytes(path.read_bytes().replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1) + b"\0" * 100)
 
 
@@ -130,6 +130,7 @@ KINDS = {
     "jpeg progressive": by_pillow("JPEG", "RGB", quality=95, progressive=True),
     "jpeg cmyk": by_pillow("JPEG", "CMYK", quality=95),
     "jpeg padded": padded_jpeg,
+    "jpeg padded progressive": lambda path, pixels: padded_jpeg(path, pixels, progressive=True),
     "jpeg rotated": lambda path, pixels: turned(pixels, 6).save(path, "JPEG", quality=95, exif=exif(6)),
     "png": by_pillow("PNG"),
     "png bilevel": by_pillow("PNG", "1"),

@@ -1,6 +1,5 @@
 import os
 import time
-from itertools import product
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -14,6 +13,7 @@ from PIL import Image
 from paleotype.errors import UnreadableImageError
 from paleotype.imaging import greying, limits
 from paleotype.imaging.decoding import count_pages, image_facts, read_scan, scan_from_array
+from paleotype.imaging.formats.streamed import stream
 
 PAGE = scans.page()
 FILLINGS = {"end marker": b"\xff\xd9", "zeros": bytes(200_000)}
@@ -112,6 +112,17 @@ def test_decoders_that_reduce_give_the_same_size(folder, kind, shape, long_side)
     assert scan.pixels.shape == scan_from_array(pixels, long_side).pixels.shape
 
 
+@pytest.mark.parametrize("kind", [kind for kind in scans.KINDS if kind.startswith("png")])
+def test_a_small_png_reads_alike_by_either_library_and_its_checksums_count(folder, kind):
+    path = saved(folder, kind, PAGE[:130, :140])
+    assert np.array_equal(read_scan(path).pixels, stream(path, "pngload_source", None).pixels)
+    content = bytearray(path.read_bytes())
+    content[content.rindex(b"IEND") - 5] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(UnreadableImageError, match="damaged"):
+        read_scan(path)
+
+
 @pytest.mark.parametrize("orientation", range(2, 9))
 @pytest.mark.parametrize("kind", ["JPEG", "TIFF", "PNG", "WEBP"])
 def test_every_orientation_tag_is_obeyed(tmp_path, kind, orientation):
@@ -133,10 +144,8 @@ def test_each_page_of_a_book_is_read(tmp_path, kind):
         count_pages(path)
 
 
-@pytest.mark.parametrize(
-    ("kind", "filling"),
-    [*product(["jpeg", "jpeg progressive"], ["end marker", "zeros"]), ("jpeg padded", "zeros")],
-)
+@pytest.mark.parametrize("kind", ["jpeg", "jpeg progressive", "jpeg padded", "jpeg padded progressive"])
+@pytest.mark.parametrize("filling", FILLINGS)
 def test_half_a_jpeg_is_refused_though_something_closed_it(tmp_path, kind, filling):
     path = saved(tmp_path, kind)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2] + FILLINGS[filling])
@@ -215,6 +224,11 @@ def test_too_many_pages_are_refused(tmp_path, monkeypatch, kind):
 )
 def test_arrays_of_any_type_give_the_same_page(array):
     assert np.array_equal(scan_from_array(array).pixels, PAGE)
+
+
+def test_half_clear_paint_in_an_array_of_integers_looks_as_in_bytes():
+    veiled = np.dstack([PAGE, np.full_like(PAGE, 200)])
+    assert difference(scan_from_array(veiled.astype(int)).pixels, scan_from_array(veiled).pixels) < 1
 
 
 @pytest.mark.parametrize("array", [np.zeros(9), np.zeros((3, 50, 50)), np.zeros((0, 9)), [["a"]]])

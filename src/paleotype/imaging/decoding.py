@@ -20,7 +20,7 @@ from paleotype.imaging.scan import Scan
 from paleotype.imaging.signatures import BMP, GIF, JPEG, JPEG_2000, PDF, PNG, RIFF, TIFF
 
 # By content, as extensions are often wrong. Anything else is left to Pillow.
-READERS = {"jpeg": JPEG, "streamed": PNG, "tiff": TIFF, "bitmap": (BMP, RIFF, GIF, *JPEG_2000)}
+READERS = {"jpeg": JPEG, "png": PNG, "tiff": TIFF, "bitmap": (BMP, RIFF, GIF, *JPEG_2000)}
 PDF_HEADER_WITHIN = 1024  # bytes
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from paleotype.imaging.scan import Grey
 
-BAND_PIXELS = 4_000_000  # converted at a time, so that a huge scan is never held twice
+BAND_PIXELS = 250_000  # converted at a time: a band stays in the cache, and no scan is held twice
 SCANNER_DEPTHS = (8, 10, 12, 14, 16)  # bits that a scanner may leave in a wider sample
 FAINTEST_INK = 200
 
@@ -32,9 +32,10 @@ def shrink(pixels: NDArray, reduction: int) -> NDArray:
     if reduction == 1:
         return pixels
     below, beside = (-side % reduction for side in pixels.shape[:2])
-    padded = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-    size = (padded.shape[1] // reduction, padded.shape[0] // reduction)
-    return cv2.resize(padded, size, interpolation=cv2.INTER_AREA)
+    if below or beside:
+        pixels = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    size = (pixels.shape[1] // reduction, pixels.shape[0] // reduction)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
 def grey_page(bands: Iterable[NDArray], reduction: int) -> Grey:
@@ -82,7 +83,7 @@ def _without_colour(band: NDArray) -> NDArray:
     if channels not in (2, 4):
         return grey
     alpha = band[..., -1]
-    opaque = np.iinfo(band.dtype).max if band.dtype.kind == "u" else max(float(alpha.max()), 1)
+    opaque = np.iinfo(band.dtype).max if band.dtype.kind == "u" else _white(float(alpha.max()), band.dtype)
     return np.dstack([cv2.multiply(grey, alpha, scale=1 / opaque), alpha])
 
 
@@ -90,13 +91,14 @@ def _eight_bit(samples: NDArray) -> Grey:
     if samples.dtype == np.uint8:
         return samples
     # Headers do not say how many of the bits a scanner used; the brightest samples do, hot pixels aside.
-    brightest = float(np.percentile(samples[::2, ::2], 99.9))
-    whites = [2**depth - 1 for depth in SCANNER_DEPTHS]
-    if samples.dtype.kind == "f" and brightest < 2:
-        white = 1.0
-    else:
-        white = next((white for white in whites if white >= brightest), brightest)
+    white = _white(float(np.percentile(samples[::2, ::2], 99.9)), samples.dtype)
     return np.asarray(cv2.convertScaleAbs(samples, alpha=255 / white), np.uint8)
+
+
+def _white(brightest: float, kind: np.dtype) -> float:
+    if kind.kind == "f" and brightest < 2:
+        return 1.0
+    return next((2**depth - 1 for depth in SCANNER_DEPTHS if 2**depth - 1 >= brightest), brightest)
 
 
 def _on_paper(grey: Grey, alpha: Grey) -> Grey:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
@@ -19,11 +20,11 @@ PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F"
 
 
 @contextmanager
-def open_header(path: Path) -> Iterator[ImageFile.ImageFile]:
+def open_header(source: Path | IO[bytes]) -> Iterator[ImageFile.ImageFile]:
     """Open an image under our limit on size in place of Pillow's, which real scans exceed."""
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-    with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+    with warnings.catch_warnings(action="ignore"), Image.open(source, formats=FORMATS) as image:
         check_size(*image.size)
         yield image
 
@@ -45,9 +46,15 @@ def read_facts(path: Path, page: int) -> ImageFacts:
 
 def read(path: Path, page: int, long_side: int | None) -> Scan:
     with open_header(path) as image:
+        if image.format != "JPEG2000":
+            return scan_of(image, long_side)
         reduction = reduction_for(*image.size, long_side)
-        pixels = _read_wavelets(path, reduction) if image.format == "JPEG2000" else grey_of(image, reduction)
-        return Scan(upright(pixels, orientation_of(image)), reduction)
+        return Scan(upright(_read_wavelets(path, reduction), orientation_of(image)), reduction)
+
+
+def scan_of(image: Image.Image, long_side: int | None) -> Scan:
+    reduction = reduction_for(*image.size, long_side)
+    return Scan(upright(grey_of(image, reduction), orientation_of(image)), reduction)
 
 
 def grey_of(image: Image.Image, reduction: int) -> Grey:
@@ -58,6 +65,8 @@ def grey_of(image: Image.Image, reduction: int) -> Grey:
         return np.asarray(part)
 
     image.load()
+    if reduction == 1 and image.mode == "L" and "transparency" not in image.info:
+        return np.array(image)
     return grey_page((band(*rows) for rows in band_rows(*image.size, reduction)), reduction)
 
 

@@ -1,19 +1,14 @@
-"""libvips: PNG, and the pixels of TIFF. It decodes band by band, and keeps all 16 bits of colour."""
+"""libvips: the pixels of PNG and TIFF. It decodes band by band, and keeps all 16 bits of colour."""
 
 from pathlib import Path
 
 import numpy as np
 import pyvips
 
-from paleotype.imaging.formats import bitmap
-from paleotype.imaging.formats.bitmap import count_pages, open_header, read_facts
 from paleotype.imaging.greying import band_rows, grey_page, reduction_for, rgb_from_cmyk, upright
 from paleotype.imaging.limits import check_size
 from paleotype.imaging.scan import Scan
 
-__all__ = ["count_pages", "read", "read_facts", "stream"]
-
-SMALL = 256 * 256  # pixels, which Pillow reads before libvips has started
 SAMPLE_TYPES = {
     "uchar": np.uint8,
     "char": np.int8,
@@ -27,14 +22,6 @@ SAMPLE_TYPES = {
 
 # The cache would keep open files and their buffers, and no file is read twice.
 pyvips.cache_set_max(0)
-
-
-def read(path: Path, page: int, long_side: int | None) -> Scan:
-    with open_header(path) as image:
-        if image.mode == "L" and image.width * image.height <= SMALL:
-            image.verify()  # decoding alone passes over the checksums
-            return bitmap.read(path, page, long_side)
-        return stream(path, "pngload_source", long_side)
 
 
 def stream(path: Path, loader: str, long_side: int | None, **options: int) -> Scan:
