@@ -22,7 +22,8 @@ from paleotype.imaging.decoding import read_scan
 from paleotype.imaging.views import VIEWS, cut_inputs
 from paleotype.networks.network import Network
 from paleotype.training.job import Job, representatives
-from paleotype.training.readout import fit_ridge, page_features
+from paleotype.training.readout import page_features
+from paleotype.training.ridge import Ridge
 from paleotype.training.starting import start_from
 from paleotype.workflows.collections import open_collection
 
@@ -34,8 +35,8 @@ VARIANTS = {
     "mean pooling": ({"network.pooling": "mean"}, {}),
     "scale by line pitch alone": ({}, {"paleotype.imaging.patches.LETTER_WEIGHT": 0}),
     "no deskewing": ({}, {"paleotype.imaging.text._slope": lambda *_: 0.0}),
-    "no penalty within a page": ({}, {"paleotype.training.readout.WITHIN_PAGE": 0}),
-    "no distorted pages": ({}, {"paleotype.training.readout.DISTORTED_WEIGHT": 0}),
+    "no penalty within a page": ({}, {"paleotype.training.ridge.WITHIN_PAGE": 0}),
+    "no distorted pages": ({}, {"paleotype.training.ridge.DISTORTED_WEIGHT": 0}),
 }
 
 
@@ -58,8 +59,9 @@ def features(collection: Collection, settings: dict) -> dict:
         start_from(config.starts_from, network, [])
     heads = heads_for(config, collection.classes)
     job = Job(config, heads, Uncached(config.view), collection.items, [], Path())
-    pages = list(page_features(network.to(memory_format=torch.channels_last), job))
-    return dict(zip(representatives(collection.items, len(collection)), pages, strict=True))
+    items = representatives(collection.items, len(collection))
+    pages = page_features(network.to(memory_format=torch.channels_last), job, items)
+    return dict(zip(items, pages, strict=True))
 
 
 def scores(collection: Collection, pages: dict) -> tuple[float, float, float]:
@@ -71,7 +73,7 @@ def scores(collection: Collection, pages: dict) -> tuple[float, float, float]:
     for seed in FOLD_SEEDS:
         rows = []
         for fold in fold_collection(collection, 5, SplitConfig(validation=0), seed):
-            weight, bias = fit_ridge((by_key[i.name] for i in fold.part("train").items), nothing, penalty)
+            weight, bias = Ridge((by_key[i.name] for i in fold.part("train").items), nothing).fit(penalty)
             for label, *both in (by_key[item.name] for item in fold.part("test").items):
                 plain, distorted = (weight @ inputs.mean(0) + bias for inputs in both)
                 margin = float(plain.topk(2).values.diff())

@@ -21,7 +21,7 @@ from paleotype.parallel import Executor
 from paleotype.synthesis.fonts import default_faces
 from paleotype.synthesis.lettering import LETTERS, cast, cut_patch, set_sheet
 from paleotype.training.export import stored_weights
-from paleotype.training.readout import fit_ridge
+from paleotype.training.ridge import NATS, Ridge
 from paleotype.training.starting import start_from
 from paleotype.workflows.inheriting import config_from
 from paleotype.workflows.training import train
@@ -74,9 +74,26 @@ def test_the_head_separates_classes_and_a_large_penalty_keeps_the_prior(seed, cl
     inputs = [torch.eye(12)[label] + 0.1 * torch.randn(8, 12, generator=generator) for label in labels]
     pages = [(label, each[:6], each[6:]) for label, each in zip(labels, inputs, strict=True)]
     prior = torch.randn(classes, 12, generator=generator)
-    weight, bias = fit_ridge(pages, torch.zeros_like(prior), 0.03)
+    weight, bias = Ridge(pages, torch.zeros_like(prior)).fit(0.03)
     assert [int((weight @ each.mean(0) + bias).argmax()) for each in inputs] == labels
-    assert torch.allclose(fit_ridge(pages, prior, 1e7)[0], prior, atol=0.01)
+    assert torch.allclose(Ridge(pages, prior).fit(1e7)[0], prior, atol=0.01)
+
+
+def test_unseen_books_favour_a_good_starting_head_and_not_a_wrong_one():
+    generator = torch.Generator().manual_seed(0)
+    truth = torch.eye(3, 60)
+    labels, books = [book % 3 for book in range(12) for _ in "abc"], [str(page // 3) for page in range(36)]
+    hands = 0.15 * torch.randn(12, 60, generator=generator) * (truth.sum(0) == 0)
+    inputs = [
+        truth[label] + hands[int(book)] + 0.02 * torch.randn(8, 60, generator=generator)
+        for label, book in zip(labels, books, strict=True)
+    ]
+    pages = [(label, each[:6], each[6:]) for label, each in zip(labels, inputs, strict=True)]
+    good, wrong = (Ridge(pages, NATS * prior) for prior in (truth, truth.roll(1, 0)))
+    assert good.error_on_unseen(30, books) < good.error_on_unseen(0.03, books)
+    assert wrong.error_on_unseen(30, books) > wrong.error_on_unseen(0.03, books)
+    by_page = [str(page) for page in range(36)]
+    assert wrong.error_on_unseen(0.03, books) / 12 > 5 * wrong.error_on_unseen(0.03, by_page) / 36
 
 
 def test_a_patch_says_which_letter_is_where():

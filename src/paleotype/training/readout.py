@@ -3,8 +3,9 @@
 With a hundred books it holds better on the next one than a head that gradient descent has fitted.
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count
 
 import numpy as np
 import torch
@@ -18,54 +19,31 @@ from paleotype.training.augmentation import Augmenter
 from paleotype.training.feeding import CoreThreads
 from paleotype.training.job import Job, centres, representatives
 from paleotype.training.machine import mixed_precision
+from paleotype.training.ridge import Page, Ridge
 
 MOST_PAGES = 2500
 PLAIN, DISTORTED = 16, 4  # inputs of a page
-DISTORTED_WEIGHT = 0.2  # beside the plain page
-WITHIN_PAGE = 0.5  # the penalty on scores that differ from one input of a page to the next
-NATS = 8.0  # brings targets of 0 and 1 to the scale of the head's scores
-PAGES_AT_ONCE = 64
-
-Page = tuple[int, torch.Tensor, torch.Tensor]  # its class, and the features of plain and distorted inputs
+TRUST = (1, 10, 100, 1000, 10_000)  # in a starting model's head, as multiples of the penalty
 
 
 @torch.no_grad()
 def refit_head(network: Network, job: Job, prior: torch.Tensor | None) -> None:
-    """The weights are drawn towards `prior`: those of the model that this one started from, if any."""
+    """`prior` has the weights of the model that this one started from, with zeros for new classes."""
     head, schedule = network.heads[0], job.config.schedule
     assert isinstance(head, nn.Linear)
     prior = torch.zeros_like(head.weight) if prior is None else prior.to(head.weight)
-    weight, bias = fit_ridge(page_features(network, job), prior, schedule.ridge)
+    items = representatives(job.train, MOST_PAGES)
+    ridge, penalty = Ridge(page_features(network, job, items), prior), schedule.ridge
+    # A head that knows every class may know them better than these few books can teach.
+    if prior.any(dim=1).all():
+        error = partial(ridge.error_on_unseen, books=[item.group for item in items])
+        penalty = min((penalty * trust for trust in TRUST), key=error)
+    weight, bias = ridge.fit(penalty)
     head.weight.lerp_(weight, schedule.ridge_share)
     head.bias.lerp_(bias, schedule.ridge_share)
 
 
-def fit_ridge(
-    pages: Iterable[Page], prior: torch.Tensor, penalty: float
-) -> tuple[torch.Tensor, torch.Tensor]:
-    classes, width = prior.shape
-    scatter = prior.new_zeros(width, width)
-    means, labels = [], []
-    remaining = iter(pages)
-    while some := list(islice(remaining, PAGES_AT_ONCE)):
-        means += [inputs.mean(0) for _, *both in some for inputs in both]
-        labels += [label for label, *both in some for _ in both]
-        offsets = torch.cat([(plain - plain.mean(0)) / len(plain) ** 0.5 for _, plain, _ in some])
-        scatter.addmm_(offsets.T, offsets, alpha=WITHIN_PAGE)
-
-    rows = torch.stack(means)
-    weights = prior.new_tensor([1, DISTORTED_WEIGHT]).repeat(len(rows) // 2)
-    targets = NATS * torch.eye(classes, device=prior.device)[labels]
-    centre, usual = weights @ rows / weights.sum(), weights @ targets / weights.sum()
-    rows -= centre
-    scatter.addmm_(rows.T * weights, rows)
-    unexplained = (rows.T * weights) @ (targets - usual) - scatter @ prior.T
-    scatter.diagonal().add_(penalty * rows[::2].square().sum(1).mean() + 1e-6)
-    weight = prior + torch.linalg.solve(scatter, unexplained).T
-    return weight, usual - weight @ centre
-
-
-def page_features(network: Network, job: Job) -> Iterator[Page]:
+def page_features(network: Network, job: Job, items: Sequence[Item]) -> Iterator[Page]:
     size, device = job.config.view.size, next(network.parameters()).device
     augment = Augmenter(job.config.augmentation, size)
     front, rest = (nn.Identity(), network) if device.type == "cuda" else cut_frozen(network, size)
@@ -81,6 +59,5 @@ def page_features(network: Network, job: Job) -> Iterator[Page]:
             features = rest.features(front(pixels)).float()
         return job.classes.index(item.label), features[: len(plain)], features[len(plain) :]
 
-    items = representatives(job.train, MOST_PAGES)
     with CoreThreads() as threads:
         yield from progress(threads.map(read, count(), items), "fitting the head", len(items))
