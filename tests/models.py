@@ -16,10 +16,11 @@ def tiny_config(**overrides):
     return load_model_config("patchnet", "sample", TINY | overrides)
 
 
-def tiny_model(path, classes=("italic", "roman", "sans"), seed=0):
+def tiny_model(path, classes=("italic", "roman", "sans"), seed=0, seen=()):
     """An untrained network in a real model file. Its answers depend on the pixels, and are all `ok`."""
     import torch
 
+    from paleotype.evaluation.outcomes import marks_of
     from paleotype.evaluation.targets import heads_for
     from paleotype.inference.model_file import Calibration
     from paleotype.inference.predictor import Model
@@ -31,7 +32,7 @@ def tiny_model(path, classes=("italic", "roman", "sans"), seed=0):
     torch.manual_seed(seed)
     network = Network(config.network, config.view.size, {"label": len(classes)})
     content = export(network, config, heads_for(config, list(classes)))
-    path.write_bytes(
-        described(content, replace(Model(content, 1).info, calibration=Calibration(threshold=0.0)))
-    )
+    marks = sorted(set().union(*map(marks_of, seen)))
+    info = replace(Model(content, 1).info, calibration=Calibration(threshold=0.0), seen=marks)
+    path.write_bytes(described(content, info))
     return path

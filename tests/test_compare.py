@@ -5,15 +5,17 @@ from dataclasses import replace
 import lxml.html
 import pytest
 from click.testing import CliRunner
-from models import TINY
+from models import TINY, tiny_config, tiny_model
 from outcomes import answered
 
 from paleotype.cli import main
 from paleotype.collection.reading import read_collection
 from paleotype.config.loading import flatten
+from paleotype.config.schema import SplitConfig
+from paleotype.parallel import Executor
 from paleotype.reports.comparison import print_comparison
 from paleotype.workflows.compare import compare_evaluations
-from paleotype.workflows.evaluating import Evaluation
+from paleotype.workflows.evaluating import Evaluation, cross_validate
 
 
 def test_the_report_ranks_models_and_pictures_a_wrong_label(rendered_pages, tmp_path, capsys):
@@ -63,6 +65,24 @@ def test_the_command_trains_compares_and_records(rendered_pages, tmp_path, monke
     [run] = client.search_runs(experiments, "run_name = 'comparison'")
     metrics = json.loads((tmp_path / "comparison/comparison.json").read_text())
     assert run.data.metrics["baseline/macro_f1_low"] == metrics["baseline"]["macro_f1_low"]
+
+
+def test_a_model_gains_nothing_from_books_that_its_start_has_seen(rendered_pages, tmp_path):
+    collection = read_collection(rendered_pages)
+    known = collection.having(item for item in collection.items if item.book.endswith(("1", "2")))
+    assert 0 < len(known) < len(collection)
+    start = tiny_model(tmp_path / "start.onnx", seen=known.items)
+    config = tiny_config(**{"network.pretrained": True, "network.start": str(start)})
+    started = cross_validate(collection, config, 2, SplitConfig(), Executor(1))
+    new = {item.key for item in collection.items} - {item.key for item in known.items}
+    assert {outcome.item.key for outcome in started.outcomes} == new
+    assert f"Left out {len(known)} test pages" in started.notes[-1]
+
+    right_on_new = [answered(item, item.label if item.key in new else "x") for item in collection.items]
+    comparison = compare_evaluations(
+        {"started": started, "other": Evaluation(right_on_new, 1, 1, 1)}, tmp_path
+    )
+    assert comparison.metrics()["other"]["accuracy"] == 1
 
 
 def test_a_model_file_is_not_taken_for_a_config(rendered_pages):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import yaml
+from models import tiny_model
 from projects import TINY_MODEL, editing, runs
 
 from paleotype.collection.items import Collection, Item
@@ -102,6 +103,14 @@ def test_finished_pruned_and_failed_trials_are_told_apart(trainer):
         == {file.name for file in Path("report").iterdir()}
     )
     assert not client.search_registered_models("name = 'states'")
+
+
+def test_books_that_the_starting_model_saw_do_not_judge_a_sweep(trainer):
+    collection = books("started")
+    start = tiny_model(Path("start.onnx"), seen=collection.part("val").items[20:])
+    started = {"network.pretrained": True, "network.start": str(start)}
+    swept = sweep(collection, lambda settings: configure(started | settings), SPACE, 2)
+    assert [trial.accuracy for trial in swept.trials] == [1, 1]  # the scripted first half
 
 
 def test_a_sweep_goes_on_until_its_collection_or_space_changes(trainer):

@@ -19,7 +19,7 @@ from paleotype.reports.comparison import comparison_page, write_suspects
 from paleotype.reports.pages import PAGE, check_report_folder
 from paleotype.wording import counted
 from paleotype.workflows.collections import Sources, open_collection
-from paleotype.workflows.evaluating import Evaluation, cross_validate
+from paleotype.workflows.evaluating import Evaluation, cross_validate, without_seen_tests
 from paleotype.workflows.experiments import evaluate_tracked, track_comparison, train_tracked
 
 METRICS = "comparison.json"
@@ -64,11 +64,24 @@ def compare(
 
 
 def compare_evaluations(evaluations: Mapping[str, Evaluation], folder: Path, folds: int = 0) -> Comparison:
-    comparison = compare_models(evaluations, folds)
+    comparison = compare_models(_on_the_same_pages(evaluations), folds)
     write_whole(folder / PAGE, comparison_page(comparison, Executor(1)))
     write_whole(folder / METRICS, json.dumps(comparison.metrics(), indent=2) + "\n")
     write_suspects(comparison, folder / SUSPECTS)
     return comparison
+
+
+def _on_the_same_pages(evaluations: Mapping[str, Evaluation]) -> dict[str, Evaluation]:
+    """A model is not scored on books that its starting weights have seen, so no other may be."""
+    common = set.intersection(
+        *({outcome.item.key for outcome in each.outcomes} for each in evaluations.values())
+    )
+    if not common:
+        raise PaleotypeError("Every test book was seen by one of the starting models. Add new books.")
+    return {
+        name: replace(each, outcomes=[outcome for outcome in each.outcomes if outcome.item.key in common])
+        for name, each in evaluations.items()
+    }
 
 
 def _for_folds(collection: Collection) -> Collection:
@@ -91,6 +104,7 @@ def _with_test_books(collection: Collection, split: SplitConfig, seed: int) -> C
 
 
 def _train_and_test(collection: Collection, config: ModelConfig, executor: Executor) -> Evaluation:
+    collection = without_seen_tests(collection, config)
     with TemporaryDirectory() as folder:  # MLflow keeps the model
         model_file = Path(folder) / "model.onnx"
         train_tracked(collection, config, model_file, executor=executor)

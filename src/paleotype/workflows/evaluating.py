@@ -67,11 +67,13 @@ def without_seen_tests(collection: Collection, config: ModelConfig) -> Collectio
     """A page that the starting weights were learned from is no test of them."""
     tests = collection.part("test")
     fair = set(unseen(tests, already_seen(config)).items)
-    if not (dropped := len(tests) - len(fair)):
-        return collection
     kept = collection.having(item for item in collection.items if item.split != "test" or item in fair)
-    note = f"Left out {counted(dropped, 'test page')} of books that the starting model has seen."
-    return replace(kept, notes=(*collection.notes, note))
+    return replace(kept, notes=(*collection.notes, *_left_out(len(tests) - len(fair))))
+
+
+def _left_out(pages: int) -> list[str]:
+    note = f"Left out {counted(pages, 'test page')} of books that the starting model has seen."
+    return [note] if pages else []
 
 
 def cross_validate(
@@ -87,18 +89,19 @@ def cross_validate(
     from paleotype.workflows.jobs import fit_side_by_side, planned
     from paleotype.workflows.training import fold_parts, out_of_fold
 
-    parts = fold_parts(collection, config, folds, split)
+    parts, inherited = fold_parts(collection, config, folds, split), already_seen(config)
+    dropped = len(collection) - len(unseen(collection, inherited))
+    if dropped == len(collection):
+        raise PaleotypeError(f"The starting model of {config.name} has seen every book here. Add new books.")
     with planned(parts, config, prepare(collection, config.view, executor)) as jobs:
         fit_side_by_side(jobs, executor)
-        held_out = out_of_fold(jobs, parts, executor)
+        held_out = out_of_fold(jobs, [unseen(part, inherited) for part in parts], executor)
     first = held_out.candidates[0].model
     timed = evaluate(
         first, collection.having(collection.items[:: len(collection) // TIMED_PAGES + 1]), executor
     )
     seconds = mean(candidate.seconds for candidate in held_out.candidates)
-    notes = parts[0].notes
-    if seen := len(collection) - len(unseen(collection, already_seen(config))):
-        notes += (f"The starting model has seen {counted(seen, 'page')} here, which flatters {config.name}.",)
+    notes = (*parts[0].notes, *_left_out(dropped))
     return Evaluation(held_out.outcomes, timed.pages_per_second, len(first.content), seconds, notes)
 
 

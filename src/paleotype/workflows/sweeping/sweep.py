@@ -48,10 +48,13 @@ def sweep(
 ) -> Swept:
     """Bring the study of this collection, config and space up to `trials` trials, and judge it."""
     collection = collection.part("train", "val")  # no trial is so much as given the test books
-    pages = validation_pages(collection)
-    if not pages:
-        raise PaleotypeError(f"{collection.name} has no validation books to judge a sweep on. Add books.")
     default = configure({})
+    pages = validation_pages(collection, default)
+    if not pages:
+        unseen = " that the starting model has not seen" if collection.part("val") else ""
+        raise PaleotypeError(
+            f"{collection.name} has no validation books{unseen} to judge a sweep on. Add books."
+        )
     searched = {key: asdict(dimension) for key, dimension in space.items()}
     view_version = VIEWS[default.view.name].version
     key = value_digest([collection.digest, collection.split_digest, asdict(default), view_version, searched])

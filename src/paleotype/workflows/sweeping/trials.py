@@ -16,10 +16,12 @@ from paleotype.collection.items import Collection, Item
 from paleotype.config.schema import ModelConfig
 from paleotype.config.space import Configure, Dimension, Space, values_of, without_augmentation
 from paleotype.errors import PaleotypeError
+from paleotype.evaluation.outcomes import unseen
 from paleotype.parallel import Executor
 from paleotype.progress import say
 from paleotype.tracking import Experiment, Run
 from paleotype.training.history import Check
+from paleotype.workflows.inheriting import already_seen
 from paleotype.workflows.recording import log_check, log_config, log_scores
 from paleotype.workflows.sweeping.study import DEFAULT, UNAUGMENTED, TrialFailedError, place_of
 from paleotype.workflows.sweeping.verdict import as_settings
@@ -36,9 +38,10 @@ def roles_of(config: ModelConfig) -> dict[int, str]:
     return {DEFAULT: ROLES[DEFAULT]} if config.classifier else ROLES
 
 
-def validation_pages(collection: Collection) -> list[Item]:
+def validation_pages(collection: Collection, config: ModelConfig) -> list[Item]:
     """In the order of a trial's marks, which is the same on every machine."""
-    return sorted(collection.part("val").items, key=lambda item: (item.key, item.label, item.book or ""))
+    new = unseen(collection.part("val"), already_seen(config))
+    return sorted(new.items, key=lambda item: (item.key, item.label, item.book or ""))
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,7 @@ class Trials:
                 raise
             raise TrialFailedError(" ".join(str(error).split())) from error
         right = {outcome.item for outcome in trained.validation if outcome.correct}
-        marks = [item in right for item in validation_pages(self.collection)]
+        marks = [item in right for item in validation_pages(self.collection, self.configure({}))]
         trial.set_user_attr("marks", "".join("01"[mark] for mark in marks))
         log_scores(run, "validation", trained.validation)
         run.log_metrics({"training_seconds": trained.seconds})
