@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 import paleotype
+from paleotype.demo.samples import rendered_samples
 from paleotype.inference.batch.previews import Preview, classify_with_preview
 from paleotype.inference.batch.rows import Row
 from paleotype.inference.batch.sources import Source
@@ -23,11 +24,12 @@ from paleotype.reports.review import INPUTS_PICTURE, PAGE_PICTURE, ReviewFolder
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import scans
 from browser import launched, watched
-from demos import served, timed, visit
+from demos import open_image, served, timed, visit
 from playwright.sync_api import Page
 from reviews import listed_pages
 
 BOOK = 200  # pages
+OPENED = 400  # the side of an image that is opened in the demo
 # From a script's action to the end of the frame that shows it.
 TO_NEXT_FRAME = """async (action) => {
     const started = performance.now();
@@ -48,8 +50,13 @@ ACTIONS = {
 }
 
 
+def duration(tab: Page, task: str) -> float:
+    return tab.evaluate(f"performance.getEntriesByName('{task}')[0].duration")
+
+
 def time_demo(tab: Page, model: str, folder: Path) -> None:
-    with served(paleotype.load(model), folder) as address:
+    loaded = paleotype.load(model)
+    with served(loaded, folder) as address:
         visit(tab, address)
     print(f"demo: first answer {tab.evaluate('performance.now()'):.0f} ms after the page was asked for")
     times: dict[str, list[float]] = {"glyph": [], "sweep": []}
@@ -57,7 +64,10 @@ def time_demo(tab: Page, model: str, folder: Path) -> None:
         for task, control in (("glyph", sample), ("sweep", tab.locator("#sweep"))):
             with timed(tab, task):
                 control.click()
-            times[task].append(tab.evaluate(f"performance.getEntriesByName('{task}')[0].duration"))
+            times[task].append(duration(tab, task))
+    for glyph in rendered_samples(loaded)[:10]:
+        open_image(tab, np.asarray(Image.fromarray(glyph.pixels).resize((OPENED, OPENED))))
+        times.setdefault(f"image of {OPENED} px", []).append(duration(tab, "glyph"))
     for task, taken in times.items():
         print(f"  {task}: median {statistics.median(taken):.0f} ms, most {max(taken):.0f}, of {len(taken)}")
 

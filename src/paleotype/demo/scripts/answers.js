@@ -41,7 +41,7 @@ export function showMaps({ data, dims }, number, layers) {
   const maps = byId("maps");
   const count = Math.min(filters, MOST_MAPS);
   while (maps.children.length > count) maps.lastChild.remove();
-  while (maps.children.length < count) maps.append(element("canvas", { title: `Filter ${maps.children.length + 1}` }));
+  while (maps.children.length < count) maps.append(element("canvas", { title: `Filter ${maps.children.length}` }));
   for (const [filter, canvas] of [...maps.children].entries()) {
     const map = data.subarray(filter * height * width, (filter + 1) * height * width);
     const most = Math.max(greatest(map), 1e-6);

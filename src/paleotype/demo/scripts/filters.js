@@ -25,49 +25,67 @@ export function cropped(source, left, top, right, bottom) {
   return part;
 }
 
-/** Change each row, then each column. `change` is also told which, as 0 or 1. */
-export function separably(source, change) {
-  return [0, 1].reduce(({ width, height, data }, axis) => {
-    const rows = Array.from({ length: height }, (_, y) => change(data.subarray(y * width, (y + 1) * width), axis));
-    const turned = image(height, rows[0].length);
+/** Filter each row, then each column. `filterFor` takes their length, and gives a filter that may reuse its arrays. */
+export function separably(source, filterFor) {
+  const turned = ({ width, height, data }) => {
+    const filter = filterFor(width);
+    let columns;
     for (let y = 0; y < height; y++) {
-      for (let x = 0; x < turned.height; x++) turned.data[x * height + y] = rows[y][x];
+      const row = filter(data.subarray(y * width, (y + 1) * width));
+      columns ??= new Float32Array(height * row.length);
+      for (let x = 0; x < row.length; x++) columns[x * height + y] = row[x];
     }
-    return turned;
-  }, source);
+    return image(height, columns.length / height, columns);
+  };
+  return turned(turned(source));
 }
 
 /** The mean within `reach`. Beyond the edges is zero, or with `repeat`, the edge itself. */
 export function blurred(source, reach, repeat = false) {
-  return separably(source, (row) => {
-    const at = (x) => (x < 0 ? row[0] * repeat : x < row.length ? row[x] : row.at(-1) * repeat);
-    const means = new Float32Array(row.length);
-    let sum = 0;
-    for (let x = -reach; x < reach; x++) sum += at(x);
-    for (let x = 0; x < row.length; x++) {
-      sum += at(x + reach);
-      means[x] = sum / (2 * reach + 1);
-      sum -= at(x - reach);
-    }
-    return means;
+  const span = 2 * reach + 1;
+  return separably(source, (length) => {
+    const [padded, means] = [new Float32Array(length + 2 * reach), new Float32Array(length)];
+    return (row) => {
+      if (repeat) padded.fill(row[0], 0, reach).fill(row[length - 1], reach + length);
+      padded.set(row, reach);
+      let sum = 0;
+      for (let x = 0; x < span - 1; x++) sum += padded[x];
+      for (let x = 0; x < length; x++) {
+        sum += padded[x + span - 1];
+        means[x] = sum / span;
+        sum -= padded[x];
+      }
+      return means;
+    };
   });
 }
 
 /** The greatest within `reach`, or with a `sign` of -1, the least. */
 export function dilated(source, reach, sign = 1) {
-  return separably(source, (row) => {
-    const rivals = new Int32Array(row.length); // places that may yet be the greatest, the greatest first
-    const best = new Float32Array(row.length);
-    for (let x = 0, first = 0, end = 0, next = 0; x < row.length; x++) {
-      for (; next <= x + reach && next < row.length; next++) {
-        while (end > first && sign * row[rivals[end - 1]] <= sign * row[next]) end--;
-        rivals[end++] = next;
+  // Van Herk's way: with the row cut in blocks of a window's span, each window is the end of one and the start of the next.
+  const span = 2 * reach + 1;
+  return separably(source, (length) => {
+    const [padded, fromStart, toEnd] = [0, 1, 2].map(() => new Float32Array(length + 2 * reach).fill(-Infinity));
+    const best = new Float32Array(length);
+    return (row) => {
+      for (let x = 0; x < length; x++) padded[reach + x] = sign * row[x];
+      for (let start = 0; start < padded.length; start += span) {
+        const end = Math.min(start + span, padded.length);
+        for (let x = start, most = -Infinity; x < end; x++) fromStart[x] = most = padded[x] > most ? padded[x] : most;
+        for (let x = end - 1, most = -Infinity; x >= start; x--) toEnd[x] = most = padded[x] > most ? padded[x] : most;
       }
-      if (rivals[first] < x - reach) first++;
-      best[x] = row[rivals[first]];
-    }
-    return best;
+      for (let x = 0; x < length; x++) best[x] = sign * Math.max(toEnd[x], fromStart[x + span - 1]);
+      return best;
+    };
   });
+}
+
+/** The level that is `rank`th from the lowest, of whole levels from 0 to 255. */
+export function ranked(levels, rank) {
+  const counts = new Uint32Array(256);
+  for (let place = 0; place < levels.length; place++) counts[levels[place] | 0]++;
+  let below = 0;
+  return counts.findIndex((count) => (below += count) > rank);
 }
 
 /** The box and area of each set of non-zero pixels that touch, by a side or a corner. */
@@ -79,9 +97,12 @@ export function connectedParts({ width, height, data }) {
     left[seed] = 0;
     for (const waiting = [seed]; waiting.length; part.area++) {
       const place = waiting.pop();
-      const [x, y] = [place % width, Math.floor(place / width)];
-      part.start = [Math.min(part.start[0], x), Math.min(part.start[1], y)];
-      part.end = [Math.max(part.end[0], x + 1), Math.max(part.end[1], y + 1)];
+      const x = place % width;
+      const y = (place - x) / width;
+      part.start[0] = Math.min(part.start[0], x);
+      part.start[1] = Math.min(part.start[1], y);
+      part.end[0] = Math.max(part.end[0], x + 1);
+      part.end[1] = Math.max(part.end[1], y + 1);
       for (let row = Math.max(y - 1, 0); row <= Math.min(y + 1, height - 1); row++) {
         for (let near = row * width + Math.max(x - 1, 0); near <= row * width + Math.min(x + 1, width - 1); near++) {
           if (left[near]) waiting.push(near);

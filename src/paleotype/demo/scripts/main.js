@@ -21,9 +21,8 @@ const say = (...words) => byId("said").replaceChildren(...words);
 const chosenLayer = () => layers[byId("layer").value - 1];
 const showLayerOf = (outputs, layer) => showMaps(outputs[layer], layers.indexOf(layer) + 1, layers.length);
 
-async function read(grey, sample) {
+async function read(grey, sample, started = performance.now()) {
   for (const each of samples) each.checked = each === sample;
-  const started = performance.now();
   const pixels = grey && prepare(grey, view);
   const reading = (current = pixels && { pixels });
   if (!reading) {
@@ -71,6 +70,7 @@ async function showSweep() {
 
 /** A sample's <img>, or a file. */
 async function open(source, sample) {
+  const started = performance.now();
   let picture;
   try {
     await source.decode?.();
@@ -82,7 +82,7 @@ async function open(source, sample) {
   }
   const grey = greyOf(picture, view.long_side);
   pad.show(grey);
-  await read(grey, sample);
+  await read(grey, sample, started);
 }
 
 function openFirst(files, event) {

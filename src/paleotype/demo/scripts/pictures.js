@@ -14,29 +14,40 @@ export function greyOf(picture, longSide) {
   context.imageSmoothingQuality = "high";
   context.drawImage(picture, 0, 0, width, height);
   const { data } = context.getImageData(0, 0, width, height);
-  const level = (place) => 0.299 * data[4 * place] + 0.587 * data[4 * place + 1] + 0.114 * data[4 * place + 2];
-  const opacity = (place) => data[4 * place + 3] / 255;
-
-  let [covered, lightness] = [0, 0];
-  for (let place = 0; place < width * height; place++) {
-    covered += opacity(place);
-    lightness += opacity(place) * level(place);
+  const grey = image(width, height);
+  const levels = new Float64Array(width * height);
+  let covered = 0;
+  let lightness = 0;
+  for (let place = 0, at = 0; place < levels.length; place++, at += 4) {
+    levels[place] = 0.299 * data[at] + 0.587 * data[at + 1] + 0.114 * data[at + 2];
+    covered += data[at + 3] / 255;
+    lightness += (data[at + 3] / 255) * levels[place];
   }
   // Light ink on nothing would vanish on white paper.
-  const paper = covered < (width * height) / 2 && lightness > 128 * covered ? 0 : 255;
-  const grey = new Float32Array(width * height).map((_, at) => Math.round(paper + opacity(at) * (level(at) - paper)));
-  return image(width, height, grey);
+  const paper = covered < levels.length / 2 && lightness > 128 * covered ? 0 : 255;
+  for (let place = 0; place < levels.length; place++) {
+    grey.data[place] = Math.round(paper + (data[4 * place + 3] / 255) * (levels[place] - paper));
+  }
+  return grey;
 }
 
 /** `levelAt` takes a place, counted row by row, and a channel: 0 for red, 1 for green, 2 for blue. */
 export function paint(canvas, width, height, levelAt) {
-  const pixels = new ImageData(width, height);
-  const { data } = pixels;
+  const data = new Uint8ClampedArray(4 * width * height);
   for (let at = 0; at < data.length; at++) data[at] = at % 4 === 3 ? 255 : levelAt(at >> 2, at % 4);
-  Object.assign(canvas, { width, height }).getContext("2d").putImageData(pixels, 0, 0);
+  show(canvas, new ImageData(data, width));
 }
 
-export const paintGrey = (canvas, { width, height, data }) => paint(canvas, width, height, (place) => data[place]);
+/** Not by `paint`, whose call for each channel is slow on an image of a user's size. */
+export function paintGrey(canvas, { width, data: levels }) {
+  const data = new Uint8ClampedArray(4 * levels.length).fill(255);
+  for (let place = 0; place < levels.length; place++) data[4 * place] = data[4 * place + 1] = data[4 * place + 2] = levels[place];
+  show(canvas, new ImageData(data, width));
+}
+
+function show(canvas, pixels) {
+  Object.assign(canvas, { width: pixels.width, height: pixels.height }).getContext("2d").putImageData(pixels, 0, 0);
+}
 
 /** One channel, from white at a share of 0 to its level at 1. */
 export const tint = (level, share) => 255 + (level - 255) * share;

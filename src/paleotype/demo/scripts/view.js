@@ -1,6 +1,6 @@
 // The glyph view: polarity, crop and resize, step for step as imaging/glyph.py has them.
 
-import { blurred, connectedParts, cropped, dilated, greatest, mapped, separably } from "./filters.js";
+import { blurred, connectedParts, cropped, dilated, greatest, mapped, ranked, separably } from "./filters.js";
 
 /** The model's input for a grey image, or null if it has no ink. `view` also holds glyph.py's constants. */
 export function prepare(grey, view) {
@@ -14,7 +14,7 @@ export function prepare(grey, view) {
   if (grown) ink = dilated(cropped(ink, -grown, -grown, ink.width + grown, ink.height + grown), grown);
 
   const span = Math.max((longer + 2 * grown) / view.FILL, view.frame * Math.max(grey.width, grey.height));
-  const square = separably(ink, (row) => resampled(row, span / view.size, view.size));
+  const square = separably(ink, () => (row) => resampled(row, span / view.size, view.size));
   const most = Math.max(greatest(square.data), 1e-6);
   const clipped = (level) => Math.min(Math.max((level / most - view.PAPER) / (1 - view.PAPER), 0), 1);
   const levels = mapped(square, clipped);
@@ -36,8 +36,9 @@ function inkOf(grey) {
   const { width, height, data } = grey;
   const reach = Math.floor(Math.max(width, height) / 4);
   const sides = [[0, 0, width, 1], [0, height - 1, width, height], [0, 0, 1, height], [width - 1, 0, width, height]];
-  const edge = Float32Array.from(sides.flatMap((side) => [...cropped(grey, ...side).data])).sort();
-  const relief = mapped(grey, (level) => level - edge[edge.length >> 1]);
+  const edge = sides.flatMap((side) => [...cropped(grey, ...side).data]);
+  const usual = ranked(edge, edge.length >> 1);
+  const relief = mapped(grey, (level) => level - usual);
   const around = blurred(relief, reach).data;
   let skew = 0;
   for (let place = 0; place < data.length; place++) {
@@ -46,7 +47,7 @@ function inkOf(grey) {
   }
   const darkOnLight = skew > 0 ? mapped(grey, (level) => 255 - level) : grey;
   const ink = mapped(dilated(dilated(darkOnLight, reach), reach, -1), (paper, place) => paper - darkOnLight.data[place]);
-  const grain = new Uint8Array(ink.data).sort()[Math.floor(data.length / 3)];
+  const grain = ranked(ink.data, Math.floor(data.length / 3));
   return mapped(ink, (level) => Math.max(level - grain, 0));
 }
 
