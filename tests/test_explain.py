@@ -187,6 +187,19 @@ def test_typical_and_similar_patches_are_of_the_right_face(folder, model):
     assert len(set(similar) & {other.name for other in collection.items if other != item}) == 4
 
 
+def test_a_row_of_typical_patches_is_not_filled_up_with_other_faces(folder, model):
+    collection, subject = read_collection(folder / "pages"), Subject(model, model.info.heads[0])
+    two = collection.having([collection.items[0], collection.items[-1]])
+    rows = Explanation(subject, collection=two, executor=Executor(1)).typical()[0].rows
+    assert [[tile.caption.split("\n")[0] for tile in row.tiles] for row in rows] == [
+        [n] for n in model.classes
+    ]
+
+    one = collection.having(collection.items[:1])
+    (plate,) = Explanation(subject, collection=one, executor=Executor(1)).typical()
+    assert f"None was taken for {model.classes[1]}." in plate.caption
+
+
 def test_augmented_inputs_change_more_with_strength(folder, model):
     subject = Subject(model, model.info.heads[0], read_page(model, folder / "mixed.png", 1, "mixed"))
     rows = Explanation(subject).augmented()[0].rows

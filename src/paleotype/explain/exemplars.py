@@ -33,6 +33,7 @@ class Best:
     item: Item
     indices: NDArray
     values: NDArray
+    taken: NDArray  # for each class, whether the model takes that input for it
 
 
 @dataclass(frozen=True)
@@ -60,15 +61,17 @@ def search(subject: Subject, collection: Collection, executor: Executor) -> Sear
 
 
 def typical_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
-    classes = subject.classes(MOST_CLASSES)
-    rows = [
-        Row(_tiles(subject.model, found.pages, number, count), subject.head.classes[number])
-        for number in classes
-    ]
+    classes, names = subject.classes(MOST_CLASSES), subject.head.classes
+    # A short row is better than one filled up with other scripts.
+    taken = {number: [best for best in found.pages if best.taken[number]] for number in classes}
+    rows = [Row(_tiles(subject.model, pages, n, count), names[n]) for n, pages in taken.items() if pages]
+    absent = listed([names[number] for number, pages in taken.items() if not pages], 8)
+    if not rows:
+        raise InapplicableError(f"the model takes no {subject.noun} for {absent}. Give a larger collection")
     caption = (
         f"The {subject.nouns} that most activate each class, among {counted(len(found.pages), 'image')},"
         " with few from any one book. Below each are its label and its file."
-        f"{subject.some_classes(classes)}{found.remark}"
+        f"{absent and f' None was taken for {absent}.'}{subject.some_classes(classes)}{found.remark}"
     )
     return [Plate("typical", f"The most typical {subject.nouns}", caption, rows)]
 
@@ -80,7 +83,10 @@ def similar_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
         raise InapplicableError("the collection holds no other page. Give a larger one")
     shown = _picture(page.scan, page.inputs, 0) if subject.classical else subject.focus.pixels
     what = subject.focus.name if (subject.at or subject.patch) else "this image"
-    rows = [Row([Tile(shown)], what), Row(_tiles(subject.model, others, -1, 2 * count), "the nearest first")]
+    rows = [
+        Row([Tile(shown)], what.capitalize()),
+        Row(_tiles(subject.model, others, -1, 2 * count), "The nearest first"),
+    ]
     caption = (
         f"The {subject.nouns} nearest to {what} in the model's features, with few from any one book."
         f" Below each are its label and its file.{found.remark}"
@@ -103,8 +109,11 @@ def _best(model: Model, head: Head, embedding: NDArray | None, spread: NDArray, 
     # A second input of a whole page is only its mirror image.
     outputs = run_all(model, inputs[:1] if model.info.view.name == "page" else inputs)
     offsets = (outputs[EMBEDDING] - (0 if embedding is None else embedding)) / spread
-    values = np.column_stack([log_odds(outputs[head.name], head), -np.linalg.norm(offsets, axis=1)])
-    return Best(item, values.argmax(axis=0), values.max(axis=0))
+    odds = log_odds(outputs[head.name], head)
+    values = np.column_stack([odds, -np.linalg.norm(offsets, axis=1)])
+    at_best = odds[odds.argmax(axis=0)]
+    taken = at_best.diagonal() >= np.minimum(at_best.max(axis=1), 0)  # it leads, or is likelier than not
+    return Best(item, values.argmax(axis=0), values.max(axis=0), taken)
 
 
 def _tiles(model: Model, pages: Sequence[Best], column: int, count: int) -> list[Tile]:

@@ -50,10 +50,12 @@ def draw_map(scan: Scan, page_map: PageMap, keys: list[Key], boxes: NDArray) -> 
 
     pen = ImageDraw.Draw(picture)
     corners = (boxes * scale / scan.reduction).clip(0, np.tile(size, 2) - 1).round().astype(int).tolist()
-    for box in corners:
-        pen.rectangle(box, outline=INK, width=2)
+    for left, top, right, bottom in corners:
+        # Edged with white, or it would be lost among the strokes.
+        pen.rectangle((left - 2, top - 2, right + 2, bottom + 2), outline="white", width=7)
+        pen.rectangle((left, top, right, bottom), outline=INK, width=3)
     for number, (left, top, _, _) in enumerate(corners, start=1):
-        picture.paste(badge(str(number), INK, 18), (left, top))
+        picture.paste(badge(str(number), INK, 22), (left, top))
     for key in keys:
         for rank, part in enumerate(parts_of(page_map.cells == key.value)):
             if not rank or part.sum() * (LONG_SIDE / max(part.shape)) ** 2 > BADGE**2:
