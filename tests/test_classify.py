@@ -176,6 +176,7 @@ def test_books_include_the_pages_of_an_earlier_run(model, archive, tmp_path):
         ("scans -o labels.csv", "left alone"),
         ("scans -o labels.jsonl", "left alone"),
         ("scans --books labels.csv", "left alone"),
+        ("scans -o scans --format csv", "name of a file"),
         ("scans -o out.xlsx", "--format"),
         ("scans -o a.csv --books a.csv", "same file"),
         ("scans --sort-into .", "another folder"),

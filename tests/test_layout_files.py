@@ -102,6 +102,17 @@ def test_a_copy_is_redone_when_its_scan_changes_and_never_once_someone_has_edite
         list(annotate_layouts([folder], "alto", folder, folder, Model(model), Executor(1)))
 
 
+def test_scans_numbered_in_their_extension_each_have_their_own_layout(model, tmp_path):
+    for name in ("folio.001", "folio.002", "leaf.jpg", "leaf.old.png", "leaf.tif"):
+        scans.KINDS["png"](tmp_path / name, PIXELS)
+    layouts = ["folio.001.xml", "folio.002.xml", "leaf.xml", "leaf.old.xml"]
+    for name in layouts:
+        (tmp_path / name).write_text(ALTO)
+    done = annotate_layouts([tmp_path], "alto", tmp_path, tmp_path / "copies", Model(model), Executor(1))
+    assert [file.failure for file in done] == [None] * 4
+    assert {path.name for path in (tmp_path / "copies").iterdir()} == set(layouts)
+
+
 def test_a_bad_layout_file_costs_only_its_own_copy(model, tmp_path):
     (tmp_path / "private.txt").write_text("private words")
     entity = f'<!DOCTYPE alto [<!ENTITY e SYSTEM "{(tmp_path / "private.txt").as_uri()}">]>'

@@ -1,11 +1,15 @@
 """Files and folders that could give a wrong result without any error."""
 
+import os
 import shutil
 
 import cv2
 import numpy as np
+import pytest
 
 from paleotype.collection.reading import read_collection
+from paleotype.errors import PaleotypeError
+from paleotype.files import write_whole
 from paleotype.imaging.decoding import read_scan
 from paleotype.imaging.discovery import find_images
 from paleotype.workflows.pipeline.copying import contents_of
@@ -31,6 +35,23 @@ def test_a_corrected_output_of_classify_keeps_its_labels_in_a_project(rendered_p
             content if isinstance(content, bytes) else content.read_bytes()
         )
     assert read_collection(tmp_path / "data").classes == ["caroline", "hybrida"]
+
+
+def test_labels_in_a_format_that_is_not_read_are_not_passed_over(rendered_pages, tmp_path):
+    (tmp_path / "vol1").mkdir()
+    shutil.copy(min(rendered_pages.rglob("*.jpg")), tmp_path / "vol1/1.jpg")
+    (tmp_path / "labels.ods").write_bytes(b"PK")
+    with pytest.raises(PaleotypeError, match=r"labels\.ods .* Save it as xlsx or CSV"):
+        read_collection(tmp_path)
+    (tmp_path / "labels.csv").write_text("path,label\nvol1/1.jpg,caroline\n")
+    assert read_collection(tmp_path).classes == ["caroline"]
+
+
+def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(PaleotypeError, match="a pipe or a device"):
+        write_whole(tmp_path / "pipe", "text")
+    assert (tmp_path / "pipe").is_fifo()
 
 
 def test_a_hot_pixel_does_not_darken_twelve_bits_stored_in_sixteen(rendered_pages, tmp_path):

@@ -10,10 +10,13 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from paleotype.errors import PaleotypeError
+
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Give a temporary path to write to, which replaces `path` only if the block succeeds."""
+    require_ordinary(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
@@ -21,6 +24,12 @@ def whole_file(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_ordinary(path: Path) -> None:
+    """Writing whole would put a file in the place of a pipe or a device, such as /dev/null."""
+    if path.exists() and not path.is_file():
+        raise PaleotypeError(f"{path} is a folder, a pipe or a device. Give the name of a file to write.")
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

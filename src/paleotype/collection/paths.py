@@ -26,7 +26,7 @@ class FileFinder:
 
     def find(self, written: str) -> Path | None:
         if os.path.isfile(exact := self.root / written):  # noqa: PTH113 - Path raises for an overlong name
-            return Path(os.path.normpath(exact)) if ".." not in exact.parts else exact
+            return exact
         if Path(written).is_absolute() and (here := self._walk(exact.parts)):
             return here
         windows = PureWindowsPath(written)

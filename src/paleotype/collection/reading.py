@@ -5,6 +5,7 @@ from pathlib import Path
 
 from paleotype.collection.entries import Entry, folder_entries, images_under, table_entries
 from paleotype.collection.items import LABEL, Collection, Item
+from paleotype.collection.sheets import UNREAD_SUFFIXES
 from paleotype.collection.tables import TABLE_SUFFIXES, holds_labels
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import file_digest
@@ -51,7 +52,11 @@ def find_table(folder: Path) -> Path | None:
     files = _table_files(folder)
     # A table with the usual name counts even when it is broken, so that its fault is reported.
     usual = [path for path in files if path.stem.lower() == USUAL_TABLE and path.suffix.lower() != ".txt"]
-    tables = usual or [path for path in files if holds_labels(path)]
+    tables = (
+        [path for path in usual if path.suffix.lower() in TABLE_SUFFIXES]
+        or [path for path in files if holds_labels(path)]
+        or usual[:1]
+    )
     if len(tables) > 1:
         raise PaleotypeError(
             f"{folder} holds several label tables ({listed([path.name for path in tables])}). "
@@ -64,7 +69,9 @@ def _table_files(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in TABLE_SUFFIXES and not path.name.startswith((".", "~$")) and path.is_file()
+        if path.suffix.lower() in TABLE_SUFFIXES | UNREAD_SUFFIXES
+        and not path.name.startswith((".", "~$"))
+        and path.is_file()
     )
 
 

@@ -16,6 +16,7 @@ from paleotype.spreadsheet import text_cell
 
 MAX_TABLE_BYTES = 256 * 2**20  # once unpacked; several million rows of CSV
 MAX_SHEET_CELLS = 20_000_000
+UNREAD_SUFFIXES = {".xls", ".ods", ".numbers"}
 DELIMITERS = ",;\t|"
 INVISIBLE = re.compile("[\\0\\ufeff\\u200b]")
 END = "end of the table"
@@ -26,7 +27,7 @@ Line = tuple[int, list[str]]
 def readings(path: Path, *, guess_letters: bool = False) -> Iterator[Iterator[Line]]:
     """Each sheet of a workbook, or a text file under each delimiter. Empty rows are left out."""
     _check_size(path, path.stat().st_size)
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+    if path.suffix.lower() in UNREAD_SUFFIXES:
         raise PaleotypeError(
             f"{path.name} is in a format that paleotype does not read. Save it as xlsx or CSV."
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import value_digest
-from paleotype.imaging.discovery import find_images
+from paleotype.imaging.discovery import IMAGE_SUFFIXES, find_images
 from paleotype.inference.batch.sources import Source, common_folder, file_stamp, normalised
 from paleotype.inference.batch.work import CRASHED
 from paleotype.inference.layout.alto import Alto
@@ -69,12 +69,16 @@ def _pair_folders(paths: Sequence[Path], originals: Path, copies: Path) -> Itera
         raise PaleotypeError(
             f"the files in {originals} are never overwritten. Choose another -o for their copies."
         )
-    root, name = common_folder(paths), None
+    root = common_folder(paths)
+    seen: set[str] = set()
     for scan in find_images(paths):
-        previous, name = name, normalised(scan).relative_to(root).with_suffix(".xml")
-        if name != previous:  # a master and its derivative share one layout file
-            yield Pairing(Source.of(scan), (originals / name).absolute(), (copies / name).absolute())
-    if name is None:
+        name = normalised(scan).relative_to(root)
+        # The ending of `folio.001` is part of its name.
+        layout = f"{name.with_suffix('') if name.suffix.lower() in IMAGE_SUFFIXES else name}.xml"
+        if layout not in seen:  # a master and its derivative share one layout file
+            seen.add(layout)
+            yield Pairing(Source.of(scan), (originals / layout).absolute(), (copies / layout).absolute())
+    if not seen:
         raise PaleotypeError(f"there are no images or PDFs in {root}. Check the path.")
 
 

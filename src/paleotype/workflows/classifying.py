@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from paleotype.errors import PaleotypeError
+from paleotype.files import require_ordinary
 from paleotype.imaging.discovery import find_images
 from paleotype.inference.batch import books, sorting
 from paleotype.inference.batch.ledger import Ledger
@@ -71,6 +72,9 @@ def classify_archive(archive: Archive, model: Model, executor: Executor) -> Summ
 
 def _check_destinations(archive: Archive) -> None:
     """Before the night's work, not after it."""
+    for table in (archive.output, archive.books):
+        if isinstance(table, Path):
+            require_ordinary(table)
     if archive.books:
         if isinstance(archive.output, Path) and archive.books.resolve() == archive.output.resolve():
             raise PaleotypeError("--books and -o name the same file. Give each its own.")
