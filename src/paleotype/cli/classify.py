@@ -93,9 +93,12 @@ def command(
     # Or importing NumPy starts a thread for each core, and none of them is used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from paleotype.parallel import Executor
-    from paleotype.workflows.locating import open_model
+    from paleotype.parallel.memory import loading_for_good
 
-    predictor, executor = open_model(model, threads=1), Executor(workers, scheduler)
+    with loading_for_good():
+        from paleotype.workflows.locating import open_model
+
+        predictor, executor = open_model(model, threads=1), Executor(workers, scheduler)
     try:
         if originals := alto or page_xml:
             all_read = _annotate(

@@ -1,6 +1,7 @@
 """Read any scan as grey, upright pixels, or say why it cannot be read whole."""
 
 import importlib
+import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -89,11 +90,12 @@ def _reader(path: Path, page: int = 1) -> Iterator[ModuleType]:
 
 
 def _reader_name(path: Path) -> str:
-    if path.is_dir():
+    kind = path.stat().st_mode
+    if stat.S_ISDIR(kind):
         raise UnreadableImageError("it is a folder, or one that may not be opened")
-    if path.exists() and not path.is_file():  # opening a pipe would wait for ever
+    if not stat.S_ISREG(kind):  # opening a pipe would wait for ever
         raise UnreadableImageError("it is not an ordinary file")
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         start = file.read(PDF_HEADER_WITHIN)
     if not start:
         raise UnreadableImageError("the file is empty")

@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import attrgetter, itemgetter
 
 from paleotype.inference.batch.rows import Row
-from paleotype.inference.batch.sources import Source, Unfinished, normalised
+from paleotype.inference.batch.sources import Source, Unfinished
 
 ROW_FIELDS = [field.name for field in fields(Row)]
 SCHEMA = f"""
@@ -25,7 +25,7 @@ _row_values = attrgetter(*ROW_FIELDS)
 
 def _key(name: str) -> bytes:
     """The same for `scans/a.jpg`, `./scans/a.jpg` and its absolute path."""
-    return os.fsencode(normalised(name))
+    return os.fsencode(os.path.abspath(name))  # noqa: PTH100 - a Path costs more than the rest of a row
 
 
 class Ledger:
