@@ -45,7 +45,7 @@ class Store:
                     "Run this in the project's folder, or set MLFLOW_TRACKING_URI."
                 )
             self._create(self.database)
-        with self.explained():
+        with self.explained(ImportError):  # of the database's driver
             self.client = MlflowClient(_sqlite_uri(self.database) if self.database else self.uri)
 
     def _create(self, database: Path) -> None:
@@ -64,10 +64,11 @@ class Store:
         return chdir(self.database.parent) if self.database else nullcontext()
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def explained(self, *also: type[Exception]) -> Iterator[None]:
+        faults = (MlflowException, SQLAlchemyError, *also)
         try:
             yield
-        except (MlflowException, SQLAlchemyError, ImportError) as error:
+        except faults as error:
             cause = database_fault(error)
             raise PaleotypeError(f"MLflow cannot be used ({cause}). Check MLFLOW_TRACKING_URI.") from error
 
