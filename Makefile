@@ -8,14 +8,16 @@ export MLFLOW_MODEL_CATALOG_URI :=
 
 # Through the environment, a path needs no quoting. Only the command line counts: DATA is a common name.
 ifeq ($(origin DATA),command line)
-export PALEOTYPE_DATA := $(patsubst ~/%,$(HOME)/%,$(value DATA))
+export PALEOTYPE_DATA := $(value DATA)
+unexport DATA
 endif
 
 .PHONY: run ui test test-all test-install lint install
 
 ## Run the pipeline: on the collection at DATA=PATH, or else on data/, which starts as the sample.
 run: $(INSTALLED)
-	@[ -z "$$PALEOTYPE_DATA" ] || $(BIN)/paleotype init . --data "$$PALEOTYPE_DATA"
+	@case $$PALEOTYPE_DATA in "~/"*) PALEOTYPE_DATA=$$HOME$${PALEOTYPE_DATA#?};; esac; \
+	[ -z "$$PALEOTYPE_DATA" ] || $(BIN)/paleotype init . --data "$$PALEOTYPE_DATA"
 	$(BIN)/dvc repro
 
 ## Show the runs at http://127.0.0.1:5000.

@@ -164,6 +164,29 @@ def test_mistakes_change_nothing(project, scans, tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [("vgg]", "vgg", "not valid YAML"), ("seed: 0", "seed: 0\nseed: 1", "seed"), ("sweep:", "swep:", "swep")],
+)
+def test_a_mistake_in_params_is_named_before_anything_is_copied(project, scans, right, wrong, cause):
+    params = project / "params.yaml"
+    params.write_text(params.read_text().replace(right, wrong))
+    (scans / PAGE).unlink()
+    (line,) = paleotype("init", project, "--data", scans, fails=True).splitlines()
+    assert cause in line
+    assert (project / "data" / PAGE).exists()
+
+
+@pytest.mark.parametrize("name", ["~/Ms.  12 (réserve)", "~/it's $(HOME) `x` ~/"])
+def test_make_hands_on_a_path_as_it_is_typed(tmp_path, name):
+    for program in ("paleotype", "dvc"):
+        (tmp_path / program).write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+        (tmp_path / program).chmod(0o755)
+    stand_ins = (f"BIN={tmp_path}", "INSTALLED=")
+    printed = run(project_template(), "make", "--silent", "run", f"DATA={name}", *stand_ins, HOME="/home/me")
+    assert printed.splitlines() == ["init", ".", "--data", "/home/me" + name[1:], "repro"]
+
+
 def test_links_out_of_data_are_refused(project, scans, rendered_pages):
     shutil.rmtree(project / "data")
     (project / "data").symlink_to(scans)

@@ -15,7 +15,9 @@ def ingest() -> str:
     if dvc_experiment() or not EXPERIMENT.exists():
         write_whole(EXPERIMENT, f"{dvc_experiment() or ''}\n")
     if STAMP.exists() and STAMP.read_text() == _stamp(_listing()):
-        return "data/ has not changed."
+        return (
+            "data/ has not changed. If it is a copy and the original has, give that again as DATA or --data."
+        )
     return _read_data()
 
 

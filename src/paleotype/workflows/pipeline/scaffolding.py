@@ -4,21 +4,17 @@ import shutil
 import subprocess
 import sysconfig
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from pathlib import Path
-from typing import Any
-
-from ruamel.yaml import YAML
 
 from paleotype.collection.items import Collection
-from paleotype.config.schema import DEFAULT_PROFILE
 from paleotype.errors import PaleotypeError
-from paleotype.files import project_template, whole_file, write_whole
+from paleotype.files import project_template, write_whole
 from paleotype.wording import counted, listed
 from paleotype.workflows.pipeline import versioning
+from paleotype.workflows.pipeline.adapting import choose_models, editing_params, leave_sample_profile
 from paleotype.workflows.pipeline.copying import Contents, contents_of, mirror
 from paleotype.workflows.pipeline.layout import DATA, DATA_POINTER, OUTPUTS, PARAMS, SCRATCH
-from paleotype.workflows.pipeline.model_sets import MODELS, fitting_models
 
 LAUNCHER = "stage.sh"  # also the sign that a folder is a project
 TEMPLATE = ("dvc.yaml", PARAMS.name, ".dvcignore", ".dvc/config", ".dvc/.gitignore", LAUNCHER)
@@ -46,8 +42,7 @@ def init(folder: Path, source: Path | None = None, name: str | None = None) -> I
         if versioning.names_sample() and not DATA.exists():
             versioning.restore()
         if collection is not None and contents is not None:
-            yield from _adopt(contents, name or versioning.name_for(collection.name), collection.name)
-            yield _choose_models(collection)
+            yield from _adopt(collection, contents, name)
         elif DATA.exists():
             yield f"data/ holds the collection {versioning.record(name)}."
         if own_repository:
@@ -90,48 +85,17 @@ def _write_template(own_repository: bool) -> None:
         write_whole(Path(name), (template / name).read_bytes())
 
 
-def _adopt(contents: Contents, name: str, folder_name: str) -> Iterator[str]:
-    leaves_sample = versioning.collection_name() == versioning.SAMPLE
-    copied = mirror(contents)
-    name = versioning.record(name, folder_name)
-    yield f"Copied {counted(copied.files, 'new or changed file')} of {name} into data/."
-    if copied.set_aside:
-        yield f"Moved {counted(copied.set_aside, 'file')} that only data/ held to {copied.folder}."
-    if leaves_sample and _leave_sample_profile():
-        yield f"Set profile: {DEFAULT_PROFILE} and sweep.trials: 0 in params.yaml, to suit real scans."
-
-
-def _leave_sample_profile() -> bool:
-    with _editing_params() as params:
-        if on_sample := params.get("profile") == "sample":
-            params["profile"] = DEFAULT_PROFILE
-            params["sweep"]["trials"] = 0
-    return on_sample
-
-
-def _choose_models(collection: Collection) -> str:
-    """A list that the user has edited stays."""
-    kind, models = fitting_models(collection)
-    with _editing_params() as params:
-        if params.get("models") not in MODELS.values():
-            return (
-                f"It holds {kind}, which suit {', '.join(models)}. params.yaml keeps the models that it has."
-            )
-        if params["models"] != models:
-            params["models"][:] = models
-            params["sweep"]["models"][:] = models[:1]
-    return f"It holds {kind}, so params.yaml compares {', '.join(models)}."
-
-
-@contextmanager
-def _editing_params() -> Iterator[Any]:
-    yaml = YAML()  # keeps the comments
-    yaml.width = 200
-    params = yaml.load(PARAMS)
-    yield params
-    if params != yaml.load(PARAMS):
-        with whole_file(PARAMS) as partial:
-            yaml.dump(params, partial)
+def _adopt(collection: Collection, contents: Contents, name: str | None) -> Iterator[str]:
+    with editing_params() as params:
+        leaves_sample = versioning.collection_name() == versioning.SAMPLE
+        copied = mirror(contents)
+        name = versioning.record(name or versioning.name_for(collection.name), collection.name)
+        yield f"Copied {counted(copied.files, 'new or changed file')} of {name} into data/."
+        if copied.set_aside:
+            yield f"Moved {counted(copied.set_aside, 'file')} that only data/ held to {copied.folder}."
+        if leaves_sample:
+            yield from leave_sample_profile(params)
+        yield choose_models(params, collection)
 
 
 def _first_commit() -> None:
