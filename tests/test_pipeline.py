@@ -38,7 +38,9 @@ def project(rendered_pages, tmp_path_factory):
     run(folder, "git", "clone", "--quiet", make_project(folder, rendered_pages, ["one", "two"]), "clone")
     # The clone has neither the collection nor the environment: both come through `paleotype init`.
     run(folder, "paleotype", "init", "clone", "--data", rendered_pages)
-    assert {"audit", "train@one", "evaluate@two", "compare"} < repro(folder / "clone")
+    printed = run(folder / "clone", "dvc", "repro")
+    assert {"audit", "train@one", "evaluate@two", "compare"} < stages_run(printed)
+    assert f"classify SCANS -m models:/{rendered_pages.name}@champion" in printed
     commit(folder / "clone")
     return folder / "clone"
 

@@ -1,6 +1,7 @@
 """`paleotype train`, its run and the champion, against a real MLflow database."""
 
 import shutil
+import sys
 from contextlib import chdir
 from dataclasses import replace
 from importlib.metadata import packages_distributions
@@ -108,6 +109,12 @@ def test_folds_train_on_every_book(trained):
     assert paleotype.load("folded.onnx").info.provenance["training_pages"] == 30
 
 
+def test_folds_leave_out_a_test_share_that_is_asked_for(trained):
+    result = train("-o", "folded.onnx", "--folds", "2", "--test", "0.2")
+    assert "test: accuracy" in result.stdout
+    assert paleotype.load("folded.onnx").info.provenance["training_pages"] == 24
+
+
 class Contest:
     """Registers one real model file again and again, each time with other validation answers."""
 
@@ -134,6 +141,22 @@ def test_the_alias_moves_only_to_a_better_model_outside_dvc_experiments(collecti
     assert [contest.enter(right) for right in (3, 2, 3, 4)] == ["1", "1", "1", "4"]
     monkeypatch.setenv("DVC_EXP_NAME", "bold-idea")
     assert contest.enter(6) == "4"
+
+
+@pytest.mark.parametrize("change", ["label", "class", "page"])
+def test_a_tie_unseats_only_a_holder_that_learned_outdated_labels(collection, change):
+    contest = Contest(f"tie-{change}", collection)
+    page = collection.part("train").items[0]
+    others = [item for item in collection.items if item != page]
+    other_label = next(label for label in collection.classes if label != page.label)
+    earlier = {
+        "label": [*others, replace(page, label=other_label)],
+        "class": [item for item in others if item.label != page.label],
+        "page": others,
+    }
+    contest.enter(3, collection=collection.having(earlier[change]))
+    after_tie = "1" if change == "page" else "3"
+    assert [contest.enter(right) for right in (2, 3, 3)] == ["1", after_tie, after_tie]
 
 
 def test_a_high_score_on_other_books_does_not_win(collection):
@@ -175,12 +198,23 @@ def test_mistakes_end_in_one_line_before_any_training(trained, monkeypatch):
         paleotype.load("models:/scans")
     assert "End it in .onnx" in train("-o", "tiny.yaml").stderr
     assert "cannot be written" in train("-o", "tiny.yaml/model.onnx").stderr
+    assert "Leave out --validation" in train("-o", "m.onnx", "--folds", "2", "--validation", "0.3").stderr
+    assert "Leave out --split" in CliRunner().invoke(main, ["evaluate", "scans", "--split", "val"]).stderr
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://user:secret@127.0.0.1:{free_port()}")
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     (line,) = train("-o", "never.onnx").stderr.splitlines()
     assert "Check MLFLOW_TRACKING_URI" in line
     assert "secret" not in line
     assert not Path("never.onnx").exists()
+
+
+def test_only_a_missing_database_driver_is_blamed_on_mlflow(collection, monkeypatch):
+    with pytest.raises(ImportError), Experiment(collection).start("run", "test").running():
+        raise ImportError("of a library that training needs")
+    monkeypatch.setitem(sys.modules, "pymysql", None)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"mysql+pymysql://127.0.0.1:{free_port()}/runs")
+    with pytest.raises(PaleotypeError, match=r"pymysql.*Check MLFLOW_TRACKING_URI"):
+        Experiment(collection)
 
 
 def test_a_served_model_asks_for_every_package_that_it_imports():

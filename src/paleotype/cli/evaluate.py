@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from paleotype.cli import _options, _training
+from paleotype.errors import PaleotypeError
 
 
 @click.command("evaluate")
@@ -38,6 +39,8 @@ def command(
     collection = read_sources(source)
     split = split or ("test" if collection.part("test") else "all")
     chosen = collection.having(item for item in collection.items if split in ("all", item.split))
+    if not chosen:
+        raise PaleotypeError(f"{collection.name} marks none of its pages as {split}. Leave out --split.")
     evaluation = evaluate(opened, chosen, Executor(workers, scheduler))
     intervals = score_intervals(evaluation.outcomes)
     if as_json:

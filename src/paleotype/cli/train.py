@@ -31,9 +31,8 @@ from paleotype.errors import PaleotypeError
 @click.option(
     "--test",
     type=click.FloatRange(0, 1),
-    default=SplitConfig.test,
-    show_default=True,
-    help="The share held out to score on, unless the collection has its own. 0 where you test elsewhere.",
+    help="The share held out to score on, unless the collection has its own. 0 where you test elsewhere."
+    f"  [default: {SplitConfig.test}, or 0 with --folds]",
 )
 @_options.workers
 def command(
@@ -47,7 +46,7 @@ def command(
     seed: int,
     split_by: Literal["book", "page"],
     validation: float,
-    test: float,
+    test: float | None,
     workers: int | None,
 ) -> None:
     """Train a model on a labelled collection, and record the run in MLflow.
@@ -66,6 +65,10 @@ def command(
         config = config_from(start, model, profile, given)
     if folds and split_by == "page":
         raise PaleotypeError("--folds calibrates by book. Leave out --split-by, or use `paleotype compare`.")
+    if folds and validation not in (0, SplitConfig.validation):
+        raise PaleotypeError("--folds holds out each book in turn. Leave out --validation.")
+    if test is None:
+        test = 0 if folds else SplitConfig.test
 
     from paleotype.collection.kinds import kind_of
     from paleotype.collection.splitting import split_collection
@@ -79,7 +82,7 @@ def command(
     collection = open_collection(source, executor)
     config = config or load_model_config(_training.default_model(kind_of(collection)), profile, given)
     require_effect(given, config)
-    split = SplitConfig(test=0, validation=0) if folds else SplitConfig(split_by, validation, test)
+    split = SplitConfig(split_by, 0 if folds else validation, test)
     collection = without_seen_tests(split_collection(collection, split, config.seed), config)
     tracked = train_tracked(collection, config, output, folds or 0, executor)
     click.echo(f"Wrote {output} in {tracked.trained.seconds:.0f} s. {tracked.standing}")

@@ -23,6 +23,7 @@ CHAMPION = "champion"
 MODEL_FOLDER = "model"
 MODEL_FILE = "model.onnx"
 ANSWERS_FILE = "validation_answers.json"
+LABELS_FILE = "labels.json"
 # paleotype's own code travels with each model, so that serving it installs only these.
 SERVING_NEEDS = (
     *("annotated-types", "mlflow", "numpy", "onnxruntime", "opencv-python-headless"),
@@ -59,9 +60,12 @@ class Registry:
         with unless_it_exists():
             self.store.client.create_registered_model(self.name)
 
-    def register(self, run: Run, tags: dict[str, str], answers: dict[str, str | None]) -> str:
-        """`answers` are the model's on its validation pages, kept for contests with later versions."""
+    def register(
+        self, run: Run, tags: dict[str, str], answers: dict[str, str | None], labels: dict[str, str]
+    ) -> str:
+        """Its `answers` on validation pages and the `labels` that it learned are kept for contests."""
         run.log_text(json.dumps(answers), f"{MODEL_FOLDER}/{ANSWERS_FILE}")
+        run.log_text(json.dumps(labels), f"{MODEL_FOLDER}/{LABELS_FILE}")
         source = f"{self.store.client.get_run(run.id).info.artifact_uri}/{MODEL_FOLDER}"
         return str(self.store.client.create_model_version(self.name, source, run.id, tags).version)
 
@@ -77,6 +81,9 @@ class Registry:
 
     def answers(self, model_version: str) -> dict[str, str | None]:
         return json.loads(_read(self.store, self.name, model_version, ANSWERS_FILE))
+
+    def labels(self, model_version: str) -> dict[str, str]:
+        return json.loads(_read(self.store, self.name, model_version, LABELS_FILE))
 
 
 def download_model(uri: str) -> Path:

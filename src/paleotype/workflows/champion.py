@@ -1,27 +1,18 @@
 """Registering a model, and its contest with the holder of the `champion` alias."""
 
-import math
-import tempfile
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 from paleotype.collection.items import Collection
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.outcomes import Outcome, unseen
-from paleotype.explain.exemplars import short_name
-from paleotype.explain.subject import Subject, read_page
 from paleotype.inference.model_file import mark
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
-from paleotype.tracking import Experiment, Registry, Run
+from paleotype.tracking import CHAMPION, Experiment, Registry, Run
 from paleotype.wording import counted
 from paleotype.workflows.evaluating import evaluate
-from paleotype.workflows.explaining import Explanation, explain
+from paleotype.workflows.illustrating import log_explanation
 from paleotype.workspace import dvc_experiment
-
-EXPLANATION = "explanation"  # a folder of the run's artifacts
-EXPLAINED_PARTS = ["map", "occlusion", "features", "typical"]  # those that take seconds with any model
-SEARCHED_PAGES = 32
 
 
 def register(
@@ -39,9 +30,8 @@ def register(
     answers = {mark(outcome.item.key): outcome.prediction.label for outcome in fair}
     registry = Registry(experiment)
     with experiment.store.locked():
-        version = registry.register(
-            run, {key: model.info.config[key] for key in ("name", "profile")}, answers
-        )
+        tags = {key: model.info.config[key] for key in ("name", "profile")}
+        version = registry.register(run, tags, answers, _labels(collection))
         if dvc_experiment():
             wins, reason = False, "A DVC experiment never takes the alias champion"
         elif 2 * len(fair) <= len(validation):
@@ -57,27 +47,13 @@ def register(
             registry.crown(version)
     run.log_tags({"champion": reason})
     if wins:
-        _log_explanation(run, model, fair, collection, executor)
+        log_explanation(run, model, fair, collection, executor)
     return f"Registered as models:/{registry.name}/{version}. {reason}."
 
 
-def _log_explanation(
-    run: Run, model: Model, validation: Sequence[Outcome], collection: Collection, executor: Executor
-) -> None:
-    """Of one validation page. Test pages are never looked at."""
-    items = sorted((each.item for each in validation if each.prediction.label), key=lambda item: item.label)
-    if not items:
-        return
-    searched = collection.having(items[:: math.ceil(len(items) / SEARCHED_PAGES)])
-    try:
-        page = read_page(model, items[0].path, items[0].page, short_name(items[0]))
-        subject = Subject(model, model.info.heads[0], page)
-        with tempfile.TemporaryDirectory() as folder:
-            explanation = Explanation(subject, collection=searched, count=4, executor=executor)
-            explain(explanation, EXPLAINED_PARTS, Path(folder), model.info.config["name"])
-            run.log_folder(Path(folder), EXPLANATION)
-    except Exception as error:  # no picture is worth a failed stage, whose model DVC would not keep
-        run.log_notes([f"The champion could not be explained: {error}"])
+def champion_address(collection: Collection) -> str | None:
+    registry = Registry(Experiment(collection))
+    return f"models:/{registry.name}@{CHAMPION}" if registry.champion() else None
 
 
 def _contest(
@@ -105,4 +81,17 @@ def _contest(
     result = (
         f"{own} right to version {holder}'s {other}, of the same {counted(len(shared), 'validation page')}"
     )
+    # Ties are common on a few books, and would keep a model of the labels that the user has just mended.
+    if own == other and _outdated(registry.labels(holder), _labels(collection)):
+        return True, f"It is the new champion: {result}, and labels have changed since that was trained"
     return own > other, f"{'It is the new champion' if own > other else 'The champion stays'}: {result}"
+
+
+def _labels(collection: Collection) -> dict[str, str]:
+    return {mark(item.key): item.label for item in collection.part("train", "val").items}
+
+
+def _outdated(learned: Mapping[str, str], now: Mapping[str, str]) -> bool:
+    """Whether a page has been relabelled, or a class added."""
+    relabelled = any(now.get(page, label) != label for page, label in learned.items())
+    return relabelled or not set(now.values()) <= set(learned.values())

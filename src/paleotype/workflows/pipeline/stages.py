@@ -124,7 +124,9 @@ def evaluate(model: str) -> Iterator[str]:
 
 def compare() -> Iterator[str]:
     from paleotype.config.loading import flatten
+    from paleotype.config.schema import AUTO
     from paleotype.reports.comparison import print_comparison
+    from paleotype.workflows.champion import champion_address
     from paleotype.workflows.compare import compare_evaluations
     from paleotype.workflows.evaluating import load_evaluation
     from paleotype.workflows.experiments import track_comparison
@@ -133,10 +135,13 @@ def compare() -> Iterator[str]:
     params = read_params()
     evaluations = {model: load_evaluation(files_of(model).evaluation) for model in params.models}
     comparison = compare_evaluations(evaluations, layout.COMPARISON)
-    settings = {key: value for key, value in flatten(asdict(params)).items() if value != "auto"}
-    track_comparison(_pages(layout.SPLIT), comparison, layout.COMPARISON, settings)
+    settings = {key: value for key, value in flatten(asdict(params)).items() if value != AUTO}
+    collection = _pages(layout.SPLIT)
+    track_comparison(collection, comparison, layout.COMPARISON, settings)
     print_comparison(comparison)
     yield f"The comparison is in {layout.COMPARISON / 'index.html'}, and the runs in `mlflow ui`."
+    if address := champion_address(collection):
+        yield f"To use the champion: paleotype classify SCANS -m {address}"
 
 
 def _pages(manifest: Path) -> "Collection":
