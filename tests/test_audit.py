@@ -145,7 +145,7 @@ def test_the_report_shows_each_fault_in_a_given_split(pages, tmp_path):
     assert not page.xpath("//script | //link[@href != 'data:,']")
     assert {source[:15] for source in page.xpath("//@src")} == {"data:image/jpeg"}
     with pytest.raises(PaleotypeError, match=r"broken\.jpg"):
-        audit(read_collection(root), tmp_path / "report", executor=Executor(1))
+        audit(read_collection(root), tmp_path / "stage", executor=Executor(1))
 
 
 def test_the_shortcut_score_exposes_a_random_split(tmp_path):
