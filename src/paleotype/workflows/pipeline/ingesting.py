@@ -16,7 +16,7 @@ def ingest() -> str:
         write_whole(EXPERIMENT, f"{dvc_experiment() or ''}\n")
     if STAMP.exists() and STAMP.read_text() == _stamp(_listing()):
         return (
-            "data/ has not changed. If it is a copy and the original has, give that again as DATA or --data."
+            "data/ has not changed. To copy a collection in anew, give it as DATA= or to `paleotype init`."
         )
     return _read_data()
 
