@@ -2,12 +2,14 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from itertools import count, islice
 
 import pytest
 
 from paleotype.errors import PaleotypeError
 from paleotype.parallel import Executor
+from paleotype.parallel.steps import TURN_SECONDS, InSteps
 
 
 def test_results_come_in_order_from_other_processes_and_input_is_read_lazily():
@@ -18,6 +20,20 @@ def test_results_come_in_order_from_other_processes_and_input_is_read_lazily():
     assert values == tuple(range(3000))
     assert os.getpid() not in processes
     assert next(numbers) < 4000
+
+
+def test_items_in_steps_keep_their_order_and_slow_ones_are_not_held_together():
+    def steps(number):
+        log.append(f"begin {number}")
+        time.sleep(2 * TURN_SECONDS * (number >= 100))
+        yield
+        log.append(f"end {number}")
+        yield -number
+
+    log = []
+    assert list(InSteps(steps).map([100, 101])) == [-100, -101]
+    assert log == ["begin 100", "end 100", "begin 101", "end 101"]
+    assert list(Executor(2).map(InSteps(steps), range(99), on_crash=str)) == [-number for number in range(99)]
 
 
 def test_short_work_starts_no_process():

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol
 
+from paleotype.parallel.steps import InSteps
+
 
 class WorkerDiedError(Exception):
     pass
@@ -47,8 +49,8 @@ def run_chunk(pickled_function: bytes, chunk: list[Any]) -> Done:
     function = _load(pickled_function)
     results, started = [], time.perf_counter()
     try:
-        for item in chunk:
-            results.append(function(item))
+        for result in function.map(chunk) if isinstance(function, InSteps) else map(function, chunk):
+            results.append(result)
     except Exception as error:
         error.add_note(f"In a worker:\n{traceback.format_exc()}")
         return Done(results, time.perf_counter() - started, error)

@@ -7,13 +7,15 @@ from typing import Any
 
 from paleotype.errors import UnreadableImageError
 from paleotype.files import file_digest
-from paleotype.imaging.decoding import count_pages
+from paleotype.imaging.decoding import count_pages, read_scan
+from paleotype.imaging.scan import Scan
 from paleotype.inference.batch.previews import Preview, classify_with_preview
 from paleotype.inference.batch.rows import Row, RowFormat, row_fields
 from paleotype.inference.batch.sources import Source, Unfinished
 from paleotype.inference.prediction import Prediction
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
+from paleotype.parallel.steps import InSteps
 
 CRASHED = "the decoder crashed on this file, or memory ran out"
 
@@ -26,8 +28,8 @@ class Job:
     rows: RowFormat
     previews: bool = False
 
-    def run(self, task: "FileTask | PageTask") -> Any:
-        return task.run(self)
+    def steps(self, task: "FileTask | PageTask") -> Iterator[Any]:
+        return task.steps(self)
 
     def crashed(self, task: "FileTask | PageTask") -> Any:
         return task.crashed(self)
@@ -48,7 +50,12 @@ class FileTask:
     failure: str | None = None
     digest: str = ""  # of the content, for previews
 
-    def run(self, job: Job) -> "FileTask":
+    def steps(self, job: Job) -> Iterator["FileTask | None"]:
+        counted = self._counted(job)
+        yield None
+        yield counted
+
+    def _counted(self, job: Job) -> "FileTask":
         try:
             pages = count_pages(self.source.path)
             return replace(self, pages=pages, digest=file_digest(self.source.path) if job.previews else "")
@@ -71,21 +78,28 @@ class PageTask:
     failure: str | None
     digest: str
 
-    def run(self, job: Job) -> Answer | None:
-        """None for a file that was removed since the run began."""
-        if self.failure:
-            return self._unreadable(self.failure, job)
-        if job.previews:
-            try:
-                return self._answer(
-                    *classify_with_preview(job.model, self.source.path, self.page, self.digest), job
-                )
-            except UnreadableImageError as error:
-                return self._unreadable(str(error), job)
-        prediction = job.model.classify_page(self.source.path, self.page)
-        if prediction.status == "unreadable":
-            return self._unreadable(prediction.message, job)
-        return self._answer(prediction, None, job)
+    def steps(self, job: Job) -> Iterator[Answer | None]:
+        """Decode, classify and write the row. That is None for a file removed since the run began."""
+        scan = self.failure or self._decoded(job)
+        yield None
+        found = scan if isinstance(scan, str) else self._classified(scan, job)
+        yield None
+        yield self._unreadable(found, job) if isinstance(found, str) else self._answer(*found, job)
+
+    def _decoded(self, job: Job) -> Scan | str | None:
+        """Or why it cannot be. None where the preview decodes it."""
+        try:
+            return None if job.previews else read_scan(self.source.path, self.page, job.model.long_side)
+        except UnreadableImageError as error:
+            return str(error)
+
+    def _classified(self, scan: Scan | None, job: Job) -> tuple[Prediction, Preview | None] | str:
+        try:
+            if scan is None:
+                return classify_with_preview(job.model, self.source.path, self.page, self.digest)
+            return job.model.classify_scan(scan), None
+        except UnreadableImageError as error:
+            return str(error)
 
     def crashed(self, job: Job) -> Answer | None:
         return self._unreadable(CRASHED, job)
@@ -110,7 +124,7 @@ def classify_files(
     tasks = (FileTask(file.source, file.done, file.pages) for file in files)
     if not (first := list(islice(tasks, 1))):
         return
-    with executor.start(job.run) as workers:
+    with executor.start(InSteps(job.steps)) as workers:
         counted = workers.map(chain(first, tasks), job.crashed)
         pages = chain.from_iterable(file.page_tasks() for file in counted)
         yield from filter(None, workers.map(pages, job.crashed))
