@@ -65,7 +65,7 @@ class Store:
 
     @contextmanager
     def explained(self, *also: type[Exception]) -> Iterator[None]:
-        faults = (MlflowException, SQLAlchemyError, *also)
+        faults: tuple[type[Exception], ...] = (MlflowException, SQLAlchemyError, *also)
         try:
             yield
         except faults as error:
