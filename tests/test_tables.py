@@ -83,38 +83,29 @@ def saved_in(tmp_path, code_page, words):
 
 
 @pytest.mark.parametrize(
-    ("code_page", "words"),
-    [
-        ("cp1252", "bâtarde, textualis, Muñoz, Gießen"),
-        ("cp1252", "caroline, textualis, München, Orléans"),
-        ("cp1250", "česká bastarda, gotická kurzíva, Třeboň, Národní knihovna"),
-        ("cp1251", "устав, полуустав, РНБ Погод., Троицк."),
-        ("cp1253", "μικρογράμματη, μεγαλογράμματη, Πάτμος, Μονή Ιβήρων"),
-        ("cp1255", "אשכנזי, ספרדי, ירושלים, גניזת קהיר"),
-        ("cp1256", "نسخ, كوفي, دار الكتب, الأزهرية"),
-        ("cp932", "楷書, くずし字, 源氏物語, 国会図書館"),
-        ("gbk", "楷书, 行书, 永乐大典, 国家图书馆"),
-        ("mac_roman", "mérovingienne, prégothique, Bibliothèque Mazarine, Musée Condé"),
-    ],
+    "words", ["bâtarde, textualis, Muñoz, Gießen", "a, b, Forlì, Tromsø", "a, b, St John’s – “Nero”, MS 4º"]
 )
-def test_a_table_is_read_in_its_own_code_page(tmp_path, code_page, words):
-    rows = saved_in(tmp_path, code_page, words.split(", "))
+def test_a_western_table_is_read(tmp_path, words):
+    rows = saved_in(tmp_path, "cp1252", words.split(", "))
     assert cells(tmp_path / "t.csv") == rows
 
 
 @pytest.mark.parametrize(
-    ("code_page", "book"), [("cp1250", "Plzeň"), ("cp1251", "РГБ ф."), ("mac_roman", "Köln")]
+    ("code_page", "book"),
+    [
+        ("cp1250", "Wrocław"),
+        ("cp1251", "Троицк"),
+        ("cp1253", "Πάτμος"),
+        ("cp1255", "ירושלים"),
+        ("cp1256", "الأزهرية"),
+        ("cp932", "源氏物語"),
+        ("gbk", "永乐大典"),
+    ],
 )
-def test_too_few_letters_to_tell_the_code_page_are_refused(tmp_path, code_page, book):
+def test_another_alphabet_is_refused_and_the_table_is_not_passed_over(tmp_path, code_page, book):
     saved_in(tmp_path, code_page, ["a", "b", "BnF", book])
     assert holds_labels(tmp_path / "t.csv")
-    with pytest.raises(PaleotypeError, match=r"code page cannot be told: line 3 .* CSV UTF-8"):
-        read_table(tmp_path / "t.csv")
-
-
-def test_rows_in_two_encodings_are_refused(tmp_path):
-    (tmp_path / "t.csv").write_bytes("path,label\na,bâtarde\n".encode() + "b,Genève\n".encode("cp1252"))
-    with pytest.raises(PaleotypeError, match=r"line 2 may say .*'bâtarde'"):
+    with pytest.raises(PaleotypeError, match=r"code page .* line 3 .* CSV UTF-8"):
         read_table(tmp_path / "t.csv")
 
 

@@ -10,13 +10,18 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from paleotype.collection.code_pages import Text, decode_table
+import chardet
+
 from paleotype.errors import PaleotypeError
 from paleotype.spreadsheet import text_cell
 
 MAX_TABLE_BYTES = 256 * 2**20  # once unpacked; several million rows of CSV
 MAX_SHEET_CELLS = 20_000_000
 UNREAD_SUFFIXES = {".xls", ".ods", ".numbers"}
+# Other code pages are left out: in a small table they cannot be told from Windows-1252.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+# What another alphabet becomes in Windows-1252: a run of accents, or a sign within a word.
+GARBLED = re.compile(r"[^\0-\xa0]{4}|[^\W\d][£¥¦¨©¯±³¸¹¼¾¿¡ƒˆ˜‰‹†‡„‚•™]+[^\W\d]|\ufffd")
 DELIMITERS = ",;\t|"
 INVISIBLE = re.compile("[\\0\\ufeff\\u200b]")
 END = "end of the table"
@@ -34,29 +39,22 @@ def readings(path: Path, *, guess_letters: bool = False) -> Iterator[Iterator[Li
     if zipfile.is_zipfile(path):
         yield from (_tidy(_sheet_lines(path, sheet)) for sheet in _sheets(path))
         return
-    text = decode_table(path.read_bytes())
-    if text is None:
+    content = path.read_bytes()
+    encoding = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, no_match_encoding="cp1252"
+    )["encoding"]
+    if encoding is None:
         raise PaleotypeError(
             f"{path.name} is not a table that paleotype can read. Save it as UTF-8 CSV or xlsx."
         )
-    if not guess_letters:
-        _refuse_doubtful_letters(path, text)
-    yield from (_tidy(_text_lines(path, text.likeliest, delimiter)) for delimiter in DELIMITERS)
-
-
-def _refuse_doubtful_letters(path: Path, text: Text) -> None:
-    if text.rival is None:
-        return
-    lines = zip(
-        *(io.StringIO(reading, newline=None) for reading in (text.likeliest, text.rival)), strict=False
-    )
-    for number, pair in enumerate(lines, 1):
-        for one, other in zip(*(re.split(r"[,;\t\n]", line) for line in pair), strict=False):
-            if one != other:
-                raise PaleotypeError(
-                    f"{path.name} is not in UTF-8, and its code page cannot be told: line {number} may "
-                    f"say {one[:60]!r} or {other[:60]!r}. Save it as CSV UTF-8, or as xlsx."
-                )
+    text = content.decode(encoding, errors="replace")
+    if not guess_letters and not encoding.lower().startswith("utf") and (garbled := GARBLED.search(text)):
+        line = text.count("\n", 0, garbled.start()) + 1
+        raise PaleotypeError(
+            f"{path.name} is in a code page that paleotype does not read: line {line} comes out with "
+            f"{garbled[0]!r}. Save it as CSV UTF-8, or as xlsx."
+        )
+    yield from (_tidy(_text_lines(path, text, delimiter)) for delimiter in DELIMITERS)
 
 
 def _check_size(path: Path, size: int) -> None:
