@@ -12,7 +12,7 @@ from paleotype.collection.reading import read_collection
 from paleotype.errors import PaleotypeError
 from paleotype.imaging.discovery import find_images
 from paleotype.reports.folders import Destination
-from paleotype.reports.pages import check_report_folder, render_page
+from paleotype.reports.pages import render_page
 
 PAGE = "review/unfinished.html"  # the one template that needs no values
 
@@ -52,15 +52,21 @@ def test_a_second_look_at_a_page_leaves_nothing_of_the_first_and_all_of_the_user
 
 
 @pytest.mark.parametrize(
-    "command", ["explain b/01.jpg", "explain a/01.jpg -m glyphs", "audit .", "similar .", "demo --cdn"]
+    "command",
+    [
+        "explain b/01.jpg",
+        "explain a/01.jpg -m glyphs",
+        "audit .",
+        "similar .",
+        "demo --cdn",
+        "compare . --model vgg",
+    ],
 )
 def test_a_report_about_something_else_is_kept(command):
     run("explain a/01.jpg -o out --show map")
     before = contents("out")
     result = CliRunner().invoke(main, [*command.split(), "-o", "out"])
     assert (result.exit_code, "about something else" in result.stderr) == (1, True)
-    with pytest.raises(PaleotypeError, match="Name another folder"):
-        check_report_folder(Path("out"))
     assert contents("out") == before
 
 

@@ -65,9 +65,9 @@ def command(
         config.name if names.count(config.name) == 1 else given: config for given, config in loaded.items()
     }
 
+    from paleotype.imaging.report_mark import PAGE
     from paleotype.parallel import Executor
     from paleotype.reports.comparison import print_comparison
-    from paleotype.reports.pages import PAGE
     from paleotype.workflows.compare import compare
 
     split = SplitConfig(split_by, validation)

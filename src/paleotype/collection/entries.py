@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,8 +19,6 @@ SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-# Where `train` and `explain` leave pictures, if they are run in the collection's folder.
-OWN_FOLDERS = ("mlruns", "mlartifacts", "explained")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +33,9 @@ class Entry:
     weights: Mapping[str, float] = field(default_factory=dict)  # of a mixed page's classes
 
 
-def images_under(root: Path) -> Iterator[Path]:
-    return find_images([root], skip=[root / name for name in OWN_FOLDERS])
-
-
 def folder_entries(root: Path) -> tuple[list[Entry], list[str]]:
     """From `[split/]label/[book/]image`; folders below the book are parts of that book."""
-    images = {path: path.relative_to(root).parts[:-1] for path in images_under(root)}
+    images = {path: path.relative_to(root).parts[:-1] for path in find_images([root])}
     tops = {folders[0] for folders in images.values() if folders}
     splits = {top for top in tops if folded(top) in SPLIT_NAMES}
     if splits != tops and any(SPLIT_NAMES[folded(top)] == "train" for top in splits):

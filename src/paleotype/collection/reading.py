@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from paleotype.collection.entries import Entry, folder_entries, images_under, table_entries
+from paleotype.collection.entries import Entry, folder_entries, table_entries
 from paleotype.collection.items import LABEL, Collection, Item
 from paleotype.collection.sheets import UNREAD_SUFFIXES
 from paleotype.collection.tables import TABLE_SUFFIXES, holds_labels
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import file_digest
 from paleotype.imaging.decoding import count_pages
+from paleotype.imaging.discovery import find_images
 from paleotype.progress import progress
 from paleotype.wording import counted, listed
 
@@ -31,7 +32,7 @@ def read_collection(source: Path) -> Collection:
             )
     else:
         entries, notes, named = table_entries(table)
-        if source.is_dir() and (unlisted := [path for path in images_under(root) if path not in named]):
+        if source.is_dir() and (unlisted := [path for path in find_images([root]) if path not in named]):
             names = listed([_name(path, root) for path in unlisted], 3)
             notes.append(
                 f"Skipped {counted(len(unlisted), 'image')} that {table.name} does not list: {names}."

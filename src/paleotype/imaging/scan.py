@@ -20,5 +20,10 @@ class Scan:
         finer = self.finer
         return Scan(change(self), self.reduction, (lambda: finer().changed(change)) if finer else None)
 
+    def regions(self, boxes: NDArray) -> list[Grey]:
+        """`boxes` are left, top, right and bottom, in the file's pixels."""
+        here = (boxes / self.reduction).astype(int).clip(min=0)
+        return [self.pixels[top : bottom + 1, left : right + 1] for left, top, right, bottom in here]
+
     def turned(self, quarters: int) -> "Scan":
         return self.changed(lambda scan: np.ascontiguousarray(np.rot90(scan.pixels, quarters)))

@@ -35,6 +35,8 @@ class Evidence:
     @cached_property
     def second_script(self) -> tuple[int, NDArray[np.bool_]] | None:
         """The lesser class of a mixed page, and the inputs that are plainly in it."""
+        if len(self.scores) < 2 * FEWEST_INPUTS:
+            return None
         winners = np.where(_leads(self.scores) >= PLAIN_MARGIN, self.scores.argmax(axis=1), -1)
         votes = np.bincount(winners[winners >= 0], minlength=self.scores.shape[1])
         first, *others = np.argsort(-self.scores.mean(axis=0)).tolist()

@@ -40,9 +40,8 @@ class Calibration:
     threshold: float | None = None  # the least confidence that is `ok`; with None, no page is
     target_precision: float | None = None
     farthest: float | None = None  # the greatest distance from the training pages that is familiar
-    head_temperatures: dict[str, float] = field(
-        default_factory=dict
-    )  # of other heads and shares; 1 if absent
+    # Of other heads and shares; 1 if absent.
+    head_temperatures: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,5 @@ def _open_session(content: bytes, name: str, threads: int | None) -> onnxruntime
 
 def _darkness(scan: Scan, inputs: Inputs) -> float:
     """Of the ink against its paper, from 0 to 1, where the page was read."""
-    boxes = (inputs.boxes / scan.reduction).astype(int).clip(min=0)
-    regions = [scan.pixels[top : bottom + 1, left : right + 1] for left, top, right, bottom in boxes]
-    ink, paper = np.median([np.percentile(region, [2, 98]) for region in regions], axis=0)
+    ink, paper = np.median([np.percentile(region, [2, 98]) for region in scan.regions(inputs.boxes)], axis=0)
     return float(1 - ink / max(paper, 1))

@@ -9,8 +9,6 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paleotype.collection.reading import page_name
-from paleotype.errors import PaleotypeError
-from paleotype.imaging.report_mark import PAGE, Mark, read_mark
 from paleotype.wording import counted, listed
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -30,15 +28,6 @@ def joined_script(*names: str) -> dict[str, str]:
 def integrity(content: bytes) -> str:
     """The hash by which a page tells a browser what it may run."""
     return f"sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}"
-
-
-def check_report_folder(folder: Path, *others: str) -> None:
-    """For a comparison, whose page has the bare mark: it may replace only another comparison."""
-    if folder.exists() and not folder.is_dir():
-        raise PaleotypeError(f"{folder} is a file. Name a folder for the report.")
-    taken = [name for name in (PAGE, *others) if (folder / name).exists()]
-    if taken and read_mark(folder) != Mark():
-        raise PaleotypeError(f"{folder} has a {taken[0]} that is not from a comparison. Name another folder.")
 
 
 @cache

@@ -13,10 +13,11 @@ from paleotype.config.schema import ModelConfig, SplitConfig
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.comparison import Comparison, compare_models
 from paleotype.files import write_whole
+from paleotype.imaging.report_mark import PAGE
 from paleotype.parallel import Executor
 from paleotype.progress import say
 from paleotype.reports.comparison import comparison_page, write_suspects
-from paleotype.reports.pages import PAGE, check_report_folder
+from paleotype.reports.folders import Destination
 from paleotype.wording import counted
 from paleotype.workflows.collections import Sources, open_collection
 from paleotype.workflows.evaluating import Evaluation, cross_validate, without_seen_tests
@@ -24,6 +25,7 @@ from paleotype.workflows.experiments import evaluate_tracked, track_comparison, 
 
 METRICS = "comparison.json"
 SUSPECTS = "suspects.csv"
+ABOUT = ["comparison"]  # any comparison may replace another, which MLflow keeps
 
 
 def compare(
@@ -36,7 +38,7 @@ def compare(
     executor: Executor = Executor(),
 ) -> Comparison:
     """On one split, or with `folds` on every book. The configs share a seed, which also makes the split."""
-    check_report_folder(folder, METRICS, SUSPECTS)
+    Destination(folder, ABOUT).check(METRICS, SUSPECTS)
     folder.mkdir(parents=True, exist_ok=True)  # to fail before the training, not after it
     [(seed, profile)] = {(config.seed, config.profile) for config in configs.values()}
     collection = open_collection(source, executor)
@@ -65,7 +67,7 @@ def compare(
 
 def compare_evaluations(evaluations: Mapping[str, Evaluation], folder: Path, folds: int = 0) -> Comparison:
     comparison = compare_models(_on_the_same_pages(evaluations), folds)
-    write_whole(folder / PAGE, comparison_page(comparison, Executor(1)))
+    Destination(folder, ABOUT).write_page(comparison_page(comparison, Executor(1)), METRICS, SUSPECTS)
     write_whole(folder / METRICS, json.dumps(comparison.metrics(), indent=2) + "\n")
     write_suspects(comparison, folder / SUSPECTS)
     return comparison

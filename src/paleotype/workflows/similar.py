@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from paleotype.collection.entries import images_under
 from paleotype.collection.items import Collection, Item
 from paleotype.collection.reading import find_table, page_name, read_collection
 from paleotype.errors import PaleotypeError, UnreadableImageError
@@ -95,7 +94,7 @@ def _read(source: Path) -> Collection:
     if source.is_file() and source.suffix.lower() in IMAGE_SUFFIXES:
         raise PaleotypeError(f"{source} is a scan. Give the collection first, and then the page.")
     if source.is_dir() and not find_table(source):
-        images = list(images_under(source))
+        images = list(find_images([source]))
         if all(path.parent == source for path in images):
             return Collection(source.resolve().name, tuple(_unlabelled(images)))
     return read_collection(source)

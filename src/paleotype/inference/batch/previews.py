@@ -59,8 +59,7 @@ def _pictures(inputs: Inputs, scan: Scan) -> list[Grey]:
     """Squares of one size. A classical model reads no pixels, so it gets the places that it measured."""
     if inputs.pixels.ndim == 3:
         return list(inputs.pixels)
-    boxes = (inputs.boxes / scan.reduction).astype(int).clip(min=0)
-    places = [scan.pixels[top : bottom + 1, left : right + 1] for left, top, right, bottom in boxes]
+    places = scan.regions(inputs.boxes)
     side = min(min(place.shape) for place in places)
     return [place[:side, :side] for place in places]
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePath
 
-from paleotype.collection.entries import images_under
 from paleotype.collection.items import Collection
 from paleotype.collection.paths import FileFinder
 from paleotype.collection.reading import find_table, read_collection
 from paleotype.collection.tables import TABLE_SUFFIXES, holds_labels, read_table
 from paleotype.files import write_whole
+from paleotype.imaging.discovery import find_images
 from paleotype.progress import progress
 from paleotype.spreadsheet import csv_line
 from paleotype.workflows.pipeline.layout import DATA, SCRATCH
@@ -36,7 +36,7 @@ def contents_of(source: Path) -> tuple[Collection, Contents]:
     collection = read_collection(source)
     table = find_table(source) if source.is_dir() else source
     if table is None:
-        return collection, {path.relative_to(source): path for path in images_under(source)}
+        return collection, {path.relative_to(source): path for path in find_images([source])}
     finder = FileFinder(table.parent)
     rows = [(row, finder.find(row.path) if row.label else None) for row in read_table(table)]
     files = {path for _, path in rows if path}
