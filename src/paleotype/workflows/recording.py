@@ -75,4 +75,8 @@ def score_line(part: str, outcomes: Sequence[Outcome]) -> str:
     books = f" of {counted(scores.books, 'book')}" if any(outcome.item.book for outcome in outcomes) else ""
     pages = counted(scores.pages, "page")
     lines = [f"{part}: accuracy {scores.accuracy:.1%}, macro-F1 {scores.macro_f1:.3f}, on {pages}{books}"]
+    if scores.ok_precision is not None and part != "validation":  # on which the threshold was fitted
+        lines.append(
+            f"  ok: {scores.ok_share:.1%} of the pages, and {scores.ok_precision:.1%} of those are right"
+        )
     return "\n".join([*lines, *(f"  {name}: {in_words(own)}" for name, own in head_scores(outcomes).items())])

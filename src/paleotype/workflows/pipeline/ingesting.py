@@ -15,9 +15,7 @@ def ingest() -> str:
     if dvc_experiment() or not EXPERIMENT.exists():
         write_whole(EXPERIMENT, f"{dvc_experiment() or ''}\n")
     if STAMP.exists() and STAMP.read_text() == _stamp(_listing()):
-        return (
-            "data/ has not changed. To copy a collection in anew, give it as DATA= or to `paleotype init`."
-        )
+        return "data/ has not changed. To copy a collection in anew, give it as DATA= or to `paleotype init`."
     return _read_data()
 
 

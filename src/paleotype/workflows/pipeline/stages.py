@@ -106,12 +106,14 @@ def train(model: str) -> Iterator[str]:
 
 def evaluate(model: str) -> Iterator[str]:
     from paleotype.evaluation.head_scores import flat_head_scores
-    from paleotype.workflows.evaluating import save_evaluation
+    from paleotype.workflows.evaluating import save_evaluation, without_seen_tests
     from paleotype.workflows.experiments import evaluate_tracked
+    from paleotype.workflows.pipeline.planning import planned_config
     from paleotype.workflows.recording import headline, score_line
 
     files = files_of(model)
-    evaluation = evaluate_tracked(_pages(layout.SPLIT), files.model)
+    collection = without_seen_tests(_pages(layout.SPLIT), planned_config(model, {}))
+    evaluation = evaluate_tracked(collection, files.model)
     save_evaluation(evaluation, files.evaluation)
     _write_json(files.metrics, headline(evaluation.scores) | flat_head_scores(evaluation.heads))
     answers = [
