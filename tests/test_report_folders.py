@@ -80,6 +80,7 @@ def test_reports_among_the_scans_change_no_listing_and_no_collection():
     for command in ("explain a/01.jpg", "explain b/01.jpg -o b", "similar . a/01.jpg", "audit ."):
         assert run(command).exit_code == 0
     assert "collection's labels" in run("audit . -o .").stderr
+    assert "collection's labels" in run("compare . --model vgg -o .").stderr
     assert len(list(Path().rglob("*.png"))) == 8
     assert list(find_images([Path()])) == images
     assert read_collection(Path()) == collection

@@ -1,3 +1,4 @@
+import copy
 import csv
 import json
 import subprocess
@@ -12,13 +13,21 @@ from models import tiny_config
 
 import paleotype
 from paleotype.cli import main
+from paleotype.collection.prepared import prepare
 from paleotype.collection.reading import read_collection
 from paleotype.collection.splitting import split_collection
+from paleotype.config.loading import load_model_config
 from paleotype.config.schema import ScheduleConfig, SplitConfig
 from paleotype.errors import PaleotypeError
+from paleotype.evaluation.targets import heads_for
+from paleotype.networks.network import Network
 from paleotype.parallel import Executor
 from paleotype.training.export import rebuild
+from paleotype.training.fitting import fit
 from paleotype.training.history import Check, is_finished, learning_rate
+from paleotype.training.job import Job, representatives
+from paleotype.training.readout import page_features, refit_head
+from paleotype.training.ridge import Ridge
 from paleotype.workflows.evaluating import evaluate, load_evaluation, save_evaluation
 from paleotype.workflows.training import train
 
@@ -79,6 +88,58 @@ def test_one_seed_gives_one_result_even_through_an_interruption(
 
     other = train(collection, tiny_config(**LEARNS, seed=1), tmp_path / "other.onnx", executor=HERE)
     assert not same_weights(other.model, resumed.model)
+
+
+@pytest.mark.parametrize("frozen", [0.5, 1])
+def test_frozen_layers_resume_and_end_with_the_best_weights(collection, tmp_path, frozen):
+    schedule = {"steps": 12, "checks": 4, "batch_size": 6, "patience": 3, "ridge": 0, "learning_rate": 0.01}
+    view = {"size": 48, "training_inputs": 2}
+    config = load_model_config(
+        "patchnet", overrides={"view": view, "network.frozen": frozen, "schedule": schedule}
+    )
+    prepared = prepare(collection, config.view, HERE)
+    # With the validation labels changed round, learning makes their loss worse.
+    others = dict(zip(collection.classes, np.roll(collection.classes, 1).tolist(), strict=True))
+    parts = (
+        collection.part("train").items,
+        [replace(i, label=others[i.label]) for i in collection.part("val").items],
+    )
+    job = Job(config, heads_for(config, collection.classes), prepared, *parts, tmp_path / "whole")
+
+    whole, broken = fit(job, lambda _: None), replace(job, folder=tmp_path / "broken")
+    best = min(whole.history, key=lambda check: check.val_loss)
+    assert best != whole.history[-1]  # or the last weights would pass too
+
+    def interrupt(check):
+        if check == best:
+            raise OSError("the disk is full")
+
+    with pytest.raises(OSError, match="disk"):
+        fit(broken, interrupt)
+    then = torch.load(broken.checkpoint, weights_only=True)["state_dict"]
+    assert torch.equal(whole.network.heads[0].weight, then["network.heads.0.weight"])
+    resumed = fit(broken, lambda _: None)
+    assert resumed.history == whole.history
+    torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
+
+
+def test_one_book_of_two_scripts_can_start_from_a_model_that_knows_both(collection, tmp_path):
+    config = tiny_config(**{"schedule.ridge": 0.03})
+    items = [replace(item, book="one", twins=None) for item in collection.part("train").items[::3]]
+    job = Job(
+        config,
+        heads_for(config, collection.classes),
+        prepare(collection, config.view, HERE),
+        items,
+        [],
+        tmp_path,
+    )
+    network = Network(config.network, config.view.size, {"label": len(collection.classes)}).eval()
+    twin = copy.deepcopy(network)
+    prior = network.heads[0].weight.detach().clone()
+    refit_head(network, job, prior)
+    pages = page_features(twin, job, representatives(items, len(items)))
+    torch.testing.assert_close(network.heads[0].weight, Ridge(pages, prior).fit(0.03)[0])
 
 
 def test_evaluate_and_classify_agree(rendered_pages, model_path, tmp_path):

@@ -39,17 +39,18 @@ class Backbone(nn.Module):
                 ) from None
         layers = [layer for layer in self.body.modules() if list(layer.parameters(recurse=False))]
         # Random weights are not worth keeping, so nothing is frozen without pretraining.
-        self.frozen = layers[: round(config.frozen * len(layers))] if config.pretrained else []
-        for layer in self.frozen:
+        frozen = layers[: round(config.frozen * len(layers))] if config.pretrained else []
+        for layer in frozen:
             layer.requires_grad_(False)
-        for layer in layers[len(self.frozen) :]:
+        for layer in layers[len(frozen) :]:
             if type(layer) is nn.Conv2d and layer.groups > 1:
                 layer.__class__ = _Depthwise
 
     def train(self, mode: bool = True) -> "Backbone":
         super().train(mode)
-        for layer in self.frozen:
-            layer.eval()  # or batch norm's statistics would go on changing
+        for block in self.body.modules():
+            if {weight.requires_grad for weight in block.parameters()} == {False}:
+                block.eval()  # or batch norm's statistics would go on changing, and paths be dropped
         return self
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:

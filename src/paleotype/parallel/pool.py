@@ -20,7 +20,7 @@ class WorkerDiedError(Exception):
 class Done:
     results: list[Any]
     seconds: float
-    error: Exception | None = None  # raised by the item after the last result
+    error: Exception | None = None  # raised by a later item than the last result's
 
     def unpack(self) -> Iterator[Any]:
         yield from self.results

@@ -34,9 +34,10 @@ def refit_head(network: Network, job: Job, prior: torch.Tensor | None) -> None:
     prior = torch.zeros_like(head.weight) if prior is None else prior.to(head.weight)
     items = representatives(job.train, MOST_PAGES)
     ridge, penalty = Ridge(page_features(network, job, items), prior), schedule.ridge
+    books = [item.group for item in items]
     # A head that knows every class may know them better than these few books can teach.
-    if prior.any(dim=1).all():
-        error = partial(ridge.error_on_unseen, books=[item.group for item in items])
+    if prior.any(dim=1).all() and len(set(books)) > 1:
+        error = partial(ridge.error_on_unseen, books=books)
         penalty = min((penalty * trust for trust in TRUST), key=error)
     weight, bias = ridge.fit(penalty)
     head.weight.lerp_(weight, schedule.ridge_share)

@@ -12,6 +12,7 @@ from paleotype.collection.splitting import split_collection
 from paleotype.config.schema import ModelConfig, SplitConfig
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.comparison import Comparison, compare_models
+from paleotype.evaluation.outcomes import Outcome
 from paleotype.files import write_whole
 from paleotype.imaging.report_mark import PAGE
 from paleotype.parallel import Executor
@@ -38,7 +39,10 @@ def compare(
     executor: Executor = Executor(),
 ) -> Comparison:
     """On one split, or with `folds` on every book. The configs share a seed, which also makes the split."""
-    Destination(folder, ABOUT).check(METRICS, SUSPECTS)
+    destination = Destination(folder, ABOUT)
+    destination.check(METRICS, SUSPECTS)
+    for each in [source] if isinstance(source, Path) else source.values():
+        destination.check_apart_from(each)
     folder.mkdir(parents=True, exist_ok=True)  # to fail before the training, not after it
     [(seed, profile)] = {(config.seed, config.profile) for config in configs.values()}
     collection = open_collection(source, executor)
@@ -75,13 +79,15 @@ def compare_evaluations(evaluations: Mapping[str, Evaluation], folder: Path, fol
 
 def _on_the_same_pages(evaluations: Mapping[str, Evaluation]) -> dict[str, Evaluation]:
     """A model is not scored on books that its starting weights have seen, so no other may be."""
-    common = set.intersection(
-        *({outcome.item.key for outcome in each.outcomes} for each in evaluations.values())
-    )
+
+    def page(outcome: Outcome) -> tuple[str, str | None]:
+        return outcome.item.key, outcome.item.book
+
+    common = set.intersection(*(set(map(page, each.outcomes)) for each in evaluations.values()))
     if not common:
         raise PaleotypeError("Every test book was seen by one of the starting models. Add new books.")
     return {
-        name: replace(each, outcomes=[outcome for outcome in each.outcomes if outcome.item.key in common])
+        name: replace(each, outcomes=[outcome for outcome in each.outcomes if page(outcome) in common])
         for name, each in evaluations.items()
     }
 

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 
+from paleotype.collection.items import Collection, Item
 from paleotype.config.loading import load_model_config, model_config_path
 from paleotype.config.schema import DEFAULT_MODELS, ModelConfig
 from paleotype.errors import PaleotypeError
+from paleotype.evaluation.outcomes import unseen
 from paleotype.files import cache_folder, write_whole
 from paleotype.inference.model_file import model_path
 from paleotype.inference.predictor import Model
@@ -38,6 +40,12 @@ def already_seen(config: ModelConfig) -> set[str]:
     """The marks of the pages and books that the starting weights were learned from."""
     start = config.starts_from
     return set(Model(model_path(start), threads=1).info.seen) if start else set()
+
+
+def validation_pages(collection: Collection, config: ModelConfig) -> list[Item]:
+    """Those that the starting weights have not seen, in an order that is the same on every machine."""
+    new = unseen(collection.part("val"), already_seen(config))
+    return sorted(new.items, key=lambda item: (item.key, item.label, item.book or ""))
 
 
 def _config_of(name: str, view: str) -> str:

@@ -64,13 +64,14 @@ def prepare(model: str) -> Iterator[str]:
 def sweep(model: str) -> Iterator[str]:
     from paleotype.config.loading import read_yaml
     from paleotype.config.space import Dimension
+    from paleotype.workflows.inheriting import validation_pages
     from paleotype.workflows.pipeline.planning import planned_config, write_yaml
 
     plan, winner = read_yaml(files_of(model).sweep), {}
     if not plan:
         yield f"Skipped: params.yaml asks for no sweep of {model}."
-    elif not (collection := _pages(layout.TRAINING)).part("val").items:
-        yield "Skipped: there are no validation books to judge a sweep on."
+    elif not validation_pages(collection := _pages(layout.TRAINING), planned_config(model, {})):
+        yield "Skipped: there are no unseen validation books to judge a sweep on."
     else:
         from paleotype.workflows.sweeping.sweep import sweep
 

@@ -18,9 +18,10 @@ from paleotype.parallel import Executor
 from paleotype.reports.sweeps import Point, history_figure, importance_figure, score_figure
 from paleotype.spreadsheet import write_csv
 from paleotype.tracking import Experiment, Run
+from paleotype.workflows.inheriting import validation_pages
 from paleotype.workflows.recording import log_config
 from paleotype.workflows.sweeping.study import default_storage, open_study, place_of, places, work
-from paleotype.workflows.sweeping.trials import ROLES, Trials, roles_of, validation_pages
+from paleotype.workflows.sweeping.trials import ROLES, Trials, roles_of
 from paleotype.workflows.sweeping.verdict import TrialResult, Verdict, as_settings, judge
 
 GRACE = 30  # seconds

@@ -12,16 +12,15 @@ from optuna.pruners import MedianPruner
 from optuna.samplers import PartialFixedSampler, TPESampler
 from optuna.trial import FrozenTrial, Trial
 
-from paleotype.collection.items import Collection, Item
+from paleotype.collection.items import Collection
 from paleotype.config.schema import ModelConfig
 from paleotype.config.space import Configure, Dimension, Space, values_of, without_augmentation
 from paleotype.errors import PaleotypeError
-from paleotype.evaluation.outcomes import unseen
 from paleotype.parallel import Executor
 from paleotype.progress import say
 from paleotype.tracking import Experiment, Run
 from paleotype.training.history import Check
-from paleotype.workflows.inheriting import already_seen
+from paleotype.workflows.inheriting import validation_pages
 from paleotype.workflows.recording import log_check, log_config, log_scores
 from paleotype.workflows.sweeping.study import DEFAULT, UNAUGMENTED, TrialFailedError, place_of
 from paleotype.workflows.sweeping.verdict import as_settings
@@ -36,12 +35,6 @@ ROLES = {DEFAULT: "default", UNAUGMENTED: "no augmentation"}
 def roles_of(config: ModelConfig) -> dict[int, str]:
     """By place. A classical model has no augmentation to do without."""
     return {DEFAULT: ROLES[DEFAULT]} if config.classifier else ROLES
-
-
-def validation_pages(collection: Collection, config: ModelConfig) -> list[Item]:
-    """In the order of a trial's marks, which is the same on every machine."""
-    new = unseen(collection.part("val"), already_seen(config))
-    return sorted(new.items, key=lambda item: (item.key, item.label, item.book or ""))
 
 
 @dataclass(frozen=True)
