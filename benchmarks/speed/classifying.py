@@ -1,13 +1,16 @@
 """`paleotype classify` with the bundled model, always as a whole process."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PIL import Image
 
+import paleotype
 from benchmarks.speed.bench import PALEOTYPE, PEER, Bench, python
 from benchmarks.speed.rows import Row
+from paleotype.training.describing import described
 
 FILES = 280
 OCRD = "ocrd-typegroups-classifier==0.5.0"
@@ -22,13 +25,25 @@ FORMATS = {
 def classify(bench: Bench) -> Iterator[Row]:
     count = bench.size(FILES, len(bench.scans))
     folder = bench.repeated(bench.scans, count)
-    ours, decoding = bench.best(partial(classified, bench, folder), partial(python, PEER, "decode", folder))
+    usual = partial(classified, bench, folder)
+    ours, worst, decoding = bench.best(
+        usual, partial(usual, "-m", _never_settled(bench)), partial(python, PEER, "decode", folder)
+    )
     bench.kept["classify"] = folder, ours / count
     row = partial(Row, f"`classify`, {count} JPEGs", ours / count, "page")
     yield row("only decoding, with OpenCV", decoding / count, "time", 2, 1.5)
     fewer = bench.size(FILES // 2)
     loop = float(python(PEER, "timm_loop", bench.repeated(bench.scans, fewer)))
     yield row("timm's EfficientNet-B0 in a loop", loop / fewer, "speed", 2, 3)
+    yield Row("`classify`, reading every patch", worst / count, "page", "only decoding", decoding / count)
+
+
+def _never_settled(bench: Bench) -> str:
+    """The bundled model as it works on its hardest pages."""
+    model, path = paleotype.load(), bench.folder() / "model.onnx"
+    view = replace(model.info.view, first_inputs=None)
+    path.write_bytes(described(model.content, replace(model.info, view=view)))
+    return str(path)
 
 
 def ocrd(bench: Bench) -> Iterator[Row]:
