@@ -67,10 +67,8 @@ def gpu_accuracy(bench: Bench) -> Iterator[Row]:
         options = ("--model", model, "--profile", "full", "-o", bench.folder() / "model.onnx", *settings)
         started = time.perf_counter()
         said = python(*PALEOTYPE, "train", bench.source, *options).splitlines()
-        seconds, score = (
-            time.perf_counter() - started,
-            next(line for line in said if line.startswith("test:")),
-        )
+        seconds = time.perf_counter() - started
+        score = next((line for line in said if line.startswith("test:")), "too few books for a test score")
         yield Row(f"`train`, `{model}` at `full`; {score}", seconds)
 
 
