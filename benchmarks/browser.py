@@ -15,6 +15,7 @@ from PIL import Image
 
 import paleotype
 from paleotype.demo.samples import rendered_samples
+from paleotype.imaging.decoding import read_scan
 from paleotype.inference.batch.previews import Preview, classify_with_preview
 from paleotype.inference.batch.rows import Row
 from paleotype.inference.batch.sources import Source
@@ -77,7 +78,7 @@ def write_review(folder: Path, count: int) -> Path:
     model, random = paleotype.load(), np.random.default_rng(0)
     folder.mkdir()
     Image.fromarray(scans.page()).save(folder / "page.png")
-    _, preview = classify_with_preview(model, folder / "page.png", 1, "")
+    _, preview = classify_with_preview(model, read_scan(folder / "page.png", 1, model.long_side), "")
     review = ReviewFolder(folder, model)
     review.begin()
     answers = []

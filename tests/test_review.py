@@ -22,7 +22,7 @@ import paleotype
 from paleotype.collection.reading import read_collection
 from paleotype.errors import PaleotypeError
 from paleotype.imaging.discovery import find_images
-from paleotype.inference.batch import previews
+from paleotype.inference.batch import work
 from paleotype.reports.pages import TEMPLATES
 from paleotype.spreadsheet import text_cell
 
@@ -61,9 +61,9 @@ def test_the_command_gives_the_same_rows_and_a_report_of_them(archive, report, t
 def test_a_page_is_decoded_once_and_a_resumed_run_fills_the_report(archive, tmp_path, monkeypatch):
     source = shutil.copytree(archive / "book-1", tmp_path / "scans")
     shutil.copy(archive / "bound.pdf", source)
-    decoded, read_scan = [], previews.read_scan
-    monkeypatch.setattr(previews, "read_scan", lambda *given: decoded.append(given[:2]) or read_scan(*given))
     build(source, None, tmp_path / "pages.csv")
+    decoded, read_scan = [], work.read_scan
+    monkeypatch.setattr(work, "read_scan", lambda *given: decoded.append(given[:2]) or read_scan(*given))
     shutil.copy(archive / "book-0/000.jpg", source / "new.jpg")
     page = build(source, tmp_path / "review", tmp_path / "pages.csv")
     assert len(decoded) == len(set(decoded)) == len(listed_pages(page)) == 7

@@ -1,12 +1,10 @@
 """What a person needs to check an answer, taken from the decoding that gave the answer."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from paleotype.imaging.decoding import read_scan
 from paleotype.imaging.pictures import fitted, jpeg
 from paleotype.imaging.scan import Grey, Scan
 from paleotype.imaging.views import Inputs
@@ -42,8 +40,7 @@ class Preview:
         )
 
 
-def classify_with_preview(model: Model, path: Path, page: int, digest: str) -> tuple[Prediction, Preview]:
-    scan = read_scan(path, page, model.long_side)
+def classify_with_preview(model: Model, scan: Scan, digest: str) -> tuple[Prediction, Preview]:
     prediction, evidence, inputs = model.inspect(scan)
     upright = scan.turned(evidence.turned // 90) if evidence else scan
     small = fitted(upright.pixels, PAGE_SIDE)

@@ -86,17 +86,17 @@ class PageTask:
         yield None
         yield self._unreadable(found, job) if isinstance(found, str) else self._answer(*found, job)
 
-    def _decoded(self, job: Job) -> Scan | str | None:
-        """Or why it cannot be. None where the preview decodes it."""
+    def _decoded(self, job: Job) -> Scan | str:
+        """Or why it cannot be."""
         try:
-            return None if job.previews else read_scan(self.source.path, self.page, job.model.long_side)
+            return read_scan(self.source.path, self.page, job.model.long_side)
         except UnreadableImageError as error:
             return str(error)
 
-    def _classified(self, scan: Scan | None, job: Job) -> tuple[Prediction, Preview | None] | str:
+    def _classified(self, scan: Scan, job: Job) -> tuple[Prediction, Preview | None] | str:
         try:
-            if scan is None:
-                return classify_with_preview(job.model, self.source.path, self.page, self.digest)
+            if job.previews:
+                return classify_with_preview(job.model, scan, self.digest)
             return job.model.classify_scan(scan), None
         except UnreadableImageError as error:
             return str(error)

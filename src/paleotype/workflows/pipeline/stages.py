@@ -64,13 +64,12 @@ def prepare(model: str) -> Iterator[str]:
 def sweep(model: str) -> Iterator[str]:
     from paleotype.config.loading import read_yaml
     from paleotype.config.space import Dimension
-    from paleotype.workflows.inheriting import validation_pages
     from paleotype.workflows.pipeline.planning import planned_config, write_yaml
 
     plan, winner = read_yaml(files_of(model).sweep), {}
     if not plan:
         yield f"Skipped: params.yaml asks for no sweep of {model}."
-    elif not validation_pages(collection := _pages(layout.TRAINING), planned_config(model, {})):
+    elif not _can_judge(collection := _pages(layout.TRAINING), model):
         yield "Skipped: there are no unseen validation books to judge a sweep on."
     else:
         from paleotype.workflows.sweeping.sweep import sweep
@@ -145,6 +144,13 @@ def compare() -> Iterator[str]:
     yield f"The comparison is in {layout.COMPARISON / 'index.html'}, and the runs in `mlflow ui`."
     if address := champion_address(collection):
         yield f"To use the champion: paleotype classify SCANS -m {address}"
+
+
+def _can_judge(collection: "Collection", model: str) -> bool:
+    from paleotype.workflows.inheriting import validation_pages  # a skipped sweep needs no predictor
+    from paleotype.workflows.pipeline.planning import planned_config
+
+    return bool(validation_pages(collection, planned_config(model, {})))
 
 
 def _pages(manifest: Path) -> "Collection":
