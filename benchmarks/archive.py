@@ -20,8 +20,8 @@ import psutil
 import pyvips
 
 from paleotype.parallel import Executor
+from paleotype.synthesis.collections import render_collection
 from paleotype.synthesis.fonts import default_faces
-from paleotype.workflows.rendering import render_collection
 
 MOST_MEMORY_GROWTH, MOST_SLOWDOWN, MOST_BYTES = 1.2, 1.1, 2e9
 PAGES_A_FOLDER = 200

@@ -19,8 +19,8 @@ from pathlib import Path
 from PIL import Image
 
 from paleotype.parallel import Executor
+from paleotype.synthesis.collections import render_collection
 from paleotype.synthesis.fonts import default_faces
-from paleotype.workflows.rendering import render_collection
 
 PAGES_A_BOOK = 20
 HEIGHT = 320

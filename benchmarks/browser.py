@@ -15,19 +15,21 @@ from PIL import Image
 
 import paleotype
 from paleotype.demo.samples import rendered_samples
-from paleotype.imaging.decoding import read_scan
 from paleotype.inference.batch.previews import Preview, classify_with_preview
 from paleotype.inference.batch.rows import Row
 from paleotype.inference.batch.sources import Source
-from paleotype.inference.batch.work import Answer
+from paleotype.inference.batch.work import HeadPrediction
+from paleotype.io.decoding import read_scan
+from paleotype.io.pages import file_page
 from paleotype.reports.review import INPUTS_PICTURE, PAGE_PICTURE, ReviewFolder
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import scans
-from browser import launched, watched
-from demos import open_image, served, timed, visit
 from playwright.sync_api import Page
-from reviews import listed_pages
+
+from support import scans
+from support.browser import launched, watched
+from support.demos import open_image, served, timed, visit
+from support.reviews import listed_pages
 
 BOOK = 200  # pages
 OPENED = 400  # the side of an image that is opened in the demo
@@ -78,7 +80,9 @@ def write_review(folder: Path, count: int) -> Path:
     model, random = paleotype.load(), np.random.default_rng(0)
     folder.mkdir()
     Image.fromarray(scans.page()).save(folder / "page.png")
-    _, preview = classify_with_preview(model, read_scan(folder / "page.png", 1, model.long_side), "")
+    _, preview = classify_with_preview(
+        model, read_scan(file_page(folder / "page.png", 1), model.long_side), ""
+    )
     review = ReviewFolder(folder, model)
     review.begin()
     answers = []
@@ -88,7 +92,7 @@ def write_review(folder: Path, count: int) -> Path:
         status = "ok" if confidence > 0.6 else "uncertain"
         source, row = Source(name, name, "1"), Row(name, 1, 1, status, label, model.identity, "1", "")
         facts = preview.facts | {"status": status, "label": label, "confidence": confidence}
-        review.keep(Answer(source, row, Preview(facts)))
+        review.keep(HeadPrediction(source, row, Preview(facts)))
         answers.append((source, [row]))
     started = time.process_time()
     review.write(answers, Path("/archive"), None)

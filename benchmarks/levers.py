@@ -13,19 +13,18 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from paleotype.collection.items import Collection
-from paleotype.collection.splitting import fold_collection
 from paleotype.config.loading import load_model_config
 from paleotype.config.schema import SplitConfig
+from paleotype.data.collection import Collection
+from paleotype.data.sources import open_collection
+from paleotype.data.splits import fold_collection
 from paleotype.evaluation.targets import heads_for
-from paleotype.imaging.decoding import read_scan
-from paleotype.imaging.views import VIEWS, cut_inputs
+from paleotype.io.decoding import read_scan
 from paleotype.networks.network import Network
 from paleotype.training.job import Job, representatives
-from paleotype.training.readout import page_features
-from paleotype.training.ridge import Ridge
+from paleotype.training.linear_probe import Ridge, page_features
 from paleotype.training.starting import start_from
-from paleotype.workflows.collections import open_collection
+from paleotype.views.inputs import VIEWS, cut_inputs
 
 FOLD_SEEDS = (3, 4, 5)
 # Config keys, and names in the code to replace.
@@ -33,10 +32,10 @@ VARIANTS = {
     "patchnet": ({}, {}),
     "ImageNet's weights, without the letters": ({"network.start": None}, {}),
     "mean pooling": ({"network.pooling": "mean"}, {}),
-    "scale by line pitch alone": ({}, {"paleotype.imaging.patches.LETTER_WEIGHT": 0}),
-    "no deskewing": ({}, {"paleotype.imaging.text._slope": lambda *_: 0.0}),
-    "no penalty within a page": ({}, {"paleotype.training.ridge.WITHIN_PAGE": 0}),
-    "no distorted pages": ({}, {"paleotype.training.ridge.DISTORTED_WEIGHT": 0}),
+    "scale by line pitch alone": ({}, {"paleotype.views.patches.LETTER_WEIGHT": 0}),
+    "no deskewing": ({}, {"paleotype.views.text._slope": lambda *_: 0.0}),
+    "no penalty within a page": ({}, {"paleotype.training.linear_probe.WITHIN_PAGE": 0}),
+    "no distorted pages": ({}, {"paleotype.training.linear_probe.DISTORTED_WEIGHT": 0}),
 }
 
 
@@ -47,7 +46,7 @@ class Uncached:
         self.view = view
 
     def inputs(self, item: object) -> np.ndarray:
-        scan = read_scan(item.path, item.page, VIEWS["patches"].long_side)
+        scan = read_scan(item.ref, VIEWS["patches"].long_side)
         return cut_inputs(scan, self.view, training=True).pixels
 
 

@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 from scipy.signal import convolve2d
 
-from paleotype.imaging.decoding import read_scan
-from paleotype.imaging.lpq import ROUNDING, lpq_codes
+from paleotype.io.decoding import read_scan
+from paleotype.io.pages import file_page
+from paleotype.views.lpq import ROUNDING, lpq_codes
 
 
 def plain_codes(image: np.ndarray, window: int) -> np.ndarray:
@@ -29,7 +30,7 @@ def plain_codes(image: np.ndarray, window: int) -> np.ndarray:
 
 def main() -> None:
     cv2.setNumThreads(1)
-    image = read_scan(Path(sys.argv[1])).pixels
+    image = read_scan(file_page(Path(sys.argv[1]))).pixels
     for window in (3, 7, 11, 21):
         ours, plain = (
             min(repeat(partial(codes, image, window), timer=time.process_time, number=1, repeat=3))

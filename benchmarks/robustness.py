@@ -14,8 +14,9 @@ import numpy as np
 import skimage.data
 
 import paleotype
-from paleotype.imaging.decoding import read_scan
-from paleotype.imaging.discovery import find_images
+from paleotype.io.decoding import read_scan
+from paleotype.io.folders import find_images
+from paleotype.io.pages import file_page
 
 CHANGES = {
     "as it is": lambda page: page,
@@ -36,12 +37,12 @@ def without_writing() -> dict[str, list[np.ndarray]]:
     noise = random.integers(256, size=(1500, 1000), dtype=np.uint8)
     clouds = [cv2.equalizeHist(cv2.GaussianBlur(noise, (0, 0), sigma)) for sigma in (0.3, 1, 2, 4, 8, 16, 40)]
     photographs = [getattr(skimage.data, name)() for name in PHOTOGRAPHS.split()]
-    plates = [cv2.resize(photograph, (700, 900)) for photograph in photographs]
+    panels = [cv2.resize(photograph, (700, 900)) for photograph in photographs]
     return {
         "noise": clouds,
         "photographs": photographs,
-        "plates": [
-            cv2.copyMakeBorder(p, 300, 300, 150, 150, cv2.BORDER_CONSTANT, value=(225,) * 3) for p in plates
+        "panels": [
+            cv2.copyMakeBorder(p, 300, 300, 150, 150, cv2.BORDER_CONSTANT, value=(225,) * 3) for p in panels
         ],
         "stained paper": [170 + cloud // depth + noise // 64 for cloud in clouds[-3:] for depth in (5, 20)],
         "music": [music(gap, random) for gap in (6, 8, 11, 14, 18, 24)],
@@ -61,7 +62,7 @@ def music(gap: int, random: np.random.Generator) -> np.ndarray:
 
 def main() -> None:
     model = paleotype.load()
-    pages = [read_scan(path).pixels for path in find_images([Path(sys.argv[1])])]
+    pages = [read_scan(file_page(path)).pixels for path in find_images([Path(sys.argv[1])])]
     labels = [answer.label for answer in model.classify(pages)]
     for name, change in CHANGES.items():
         answers = list(model.classify(map(change, pages)))

@@ -10,12 +10,13 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import paleotype
 from paleotype.config.loading import load_model_config
-from paleotype.workflows.collections import open_collection
-from paleotype.workflows.evaluating import evaluate
-from paleotype.workflows.inheriting import config_from
-from paleotype.workflows.recording import score_line
-from paleotype.workflows.training import train
+from paleotype.data.sources import open_collection
+from paleotype.evaluation.evaluate import evaluate
+from paleotype.tracking.records import score_line
+from paleotype.training.fine_tune import config_from
+from paleotype.training.train import train
 
 TURNS = "OFFTFOFFTFOFFTFOFTF"  # first, own, test
 
@@ -35,7 +36,7 @@ def main() -> None:
         for name, config in {
             "from ImageNet": load_model_config("patchnet", overrides={"network.start": None}),
             "from letters (the default)": load_model_config("patchnet"),
-            "from the first model": config_from(str(parent), None, "quick", {}),
+            "from the first model": config_from(paleotype.load(parent), None, "quick", {}),
         }.items():
             print(score_line(name, evaluate(train(own, config, child).model, test).outcomes), flush=True)
 

@@ -11,14 +11,14 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from paleotype.collection.class_table import read_class_table, targets_by_class
-from paleotype.collection.reading import read_collection
 from paleotype.config.loading import load_model_config
+from paleotype.data.class_table import read_class_table, targets_by_class
+from paleotype.data.reading import read_collection
+from paleotype.evaluation.evaluate import evaluate
 from paleotype.evaluation.head_scores import head_scores, in_words
 from paleotype.parallel import Executor
 from paleotype.training.job import representatives
-from paleotype.workflows.evaluating import evaluate
-from paleotype.workflows.training import train
+from paleotype.training.train import train
 
 FOLDS = 3
 

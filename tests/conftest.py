@@ -27,8 +27,8 @@ def private_folders(tmp_path_factory):
 def rendered_pages(tmp_path_factory) -> Path:
     """A `label/book/NN.jpg` collection: 3 classes, 5 books each, 2 small pages a book. Read only."""
     from paleotype.parallel import Executor
+    from paleotype.synthesis.collections import render_collection
     from paleotype.synthesis.fonts import default_faces
-    from paleotype.workflows.rendering import render_collection
 
     folder = tmp_path_factory.mktemp("rendered") / "pages"
     render_collection(folder, default_faces()[::2], books=5, pages=2, height=400, executor=Executor(1))

@@ -3,7 +3,6 @@
 import csv
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,27 +12,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paleotype.cli import main
-from paleotype.collection.class_table import read_class_table, targets_by_class
-from paleotype.collection.items import Item
-from paleotype.collection.reading import read_collection
-from paleotype.collection.splitting import split_collection
-from paleotype.collection.tables import read_table
-from paleotype.collection.weights import parse_weights
 from paleotype.config.loading import load_model_config
 from paleotype.config.schema import SplitConfig
+from paleotype.data.class_table import read_class_table, targets_by_class
+from paleotype.data.collection import Item
+from paleotype.data.reading import read_collection
+from paleotype.data.splits import split_collection
+from paleotype.data.tables import read_table
+from paleotype.data.weights import parse_weights
 from paleotype.errors import PaleotypeError
+from paleotype.evaluation.evaluate import evaluate, load_evaluation, save_evaluation
 from paleotype.evaluation.head_scores import head_scores
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.evaluation.metrics import Outcome
 from paleotype.evaluation.targets import heads_for
 from paleotype.inference.evidence import Evidence, judge
 from paleotype.inference.model_file import Calibration
-from paleotype.inference.prediction import Answer, Prediction
+from paleotype.inference.prediction import HeadPrediction, Prediction
+from paleotype.io.pages import file_page
 from paleotype.parallel import Executor
 from paleotype.synthesis.alphabets import alphabet_of
+from paleotype.synthesis.collections import render_glyphs
 from paleotype.training.losses import head_loss
-from paleotype.workflows.evaluating import evaluate, load_evaluation, save_evaluation
-from paleotype.workflows.rendering import render_glyphs
-from paleotype.workflows.training import train
+from paleotype.training.train import train
 
 HERE = Executor(1)
 
@@ -165,10 +165,10 @@ def test_weights_of_whole_pages_teach_each_input_its_own_script():
 
 
 def test_scores_of_shares_and_of_several_labels():
-    item = Item(Path(), "", "", "a", targets={"label": {"a": 0.7, "b": 0.3}, "marks": {"x": 1}})
+    item = Item(file_page(""), "", "", "a", targets={"label": {"a": 0.7, "b": 0.3}, "marks": {"x": 1}})
     close = Prediction("ok", "a", probabilities={"a": 0.65, "b": 0.33, "c": 0.02})
     far = Prediction("ok", "a", probabilities={"a": 0.65, "b": 0.05, "c": 0.3})
-    marked = replace(close, heads={"marks": Answer("multi", ("x", "y"), 0.9, {"x": 0.9, "y": 0.9})})
+    marked = replace(close, heads={"marks": HeadPrediction("multi", ("x", "y"), 0.9, {"x": 0.9, "y": 0.9})})
     scores = head_scores([Outcome(item, marked), Outcome(item, far)])
     assert scores["label"] == pytest.approx(
         {"pages": 2, "top_two": 0.5, "share_error": np.mean([0.05, 0.3]), "shares_close": 0.5}

@@ -3,14 +3,14 @@
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 
 import pytest
-from projects import TINY_MODEL, editing, run, stages_run
+
+from support import ROOT
+from support.projects import TINY_MODEL, editing, run, stages_run
 
 pytestmark = pytest.mark.install
 
-ROOT = Path(__file__).parents[1]
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 
 
@@ -39,8 +39,8 @@ def test_prediction_alone_needs_no_torch_and_names_the_remedy_for_the_rest(tmp_p
     python = installed(tmp_path, ROOT / "predict")
     assert "No module named 'torch'" in run(tmp_path, python, "-c", "import torch", fails=True)
     check_prediction(tmp_path, python, rendered_pages)
-    readers = "paleotype.imaging.formats.pdf, paleotype.imaging.formats.streamed"
-    run(tmp_path, python, "-c", f"import {readers}, paleotype.workflows.annotating")
+    readers = "paleotype.io.formats.pdf, paleotype.io.formats.streamed"
+    run(tmp_path, python, "-c", f"import {readers}, paleotype.inference.layout.batch")
     for command in (
         ("train", rendered_pages, "-o", "m.onnx"),
         ("init", "project"),

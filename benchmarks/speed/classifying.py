@@ -10,7 +10,7 @@ from PIL import Image
 import paleotype
 from benchmarks.speed.bench import PALEOTYPE, PEER, Bench, python
 from benchmarks.speed.rows import Row
-from paleotype.training.describing import described
+from paleotype.training.metadata import described
 
 FILES = 280
 OCRD = "ocrd-typegroups-classifier==0.5.0"

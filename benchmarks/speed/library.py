@@ -12,12 +12,13 @@ from benchmarks.lpq import plain_codes
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.rows import Row
 from paleotype.config.loading import load_model_config
-from paleotype.imaging.decoding import read_scan
-from paleotype.imaging.lpq import lpq_codes
+from paleotype.io.decoding import read_scan
+from paleotype.io.pages import file_page
+from paleotype.views.lpq import lpq_codes
 
 
 def lpq(bench: Bench) -> Iterator[Row]:
-    page = read_scan(bench.scans[0], long_side=bench.size(1200, 200)).pixels
+    page = read_scan(file_page(bench.scans[0]), long_side=bench.size(1200, 200)).pixels
     windows = load_model_config("lpq-svm").view.windows
     cv2.setNumThreads(1)  # as SciPy has
     ours, plain = bench.best(

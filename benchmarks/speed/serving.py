@@ -17,7 +17,7 @@ from pathlib import Path
 import paleotype
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.rows import Row
-from paleotype.collection.items import Collection
+from paleotype.data.collection import Collection
 from paleotype.inference.model_file import BUNDLED
 from paleotype.tracking import Experiment, log_model
 

@@ -15,12 +15,12 @@ from benchmarks.speed.bench import Bench, timed
 from benchmarks.speed.commands import FULL_MODELS
 from benchmarks.speed.plain_training import DEVICE, bare_step, plain_epochs
 from benchmarks.speed.rows import Row
-from paleotype.collection.prepared import prepare
-from paleotype.collection.reading import read_collection
 from paleotype.config.loading import load_model_config
 from paleotype.config.schema import ModelConfig
-from paleotype.training.fitting import fit
-from paleotype.workflows.jobs import planned
+from paleotype.data.cache import prepare
+from paleotype.data.reading import read_collection
+from paleotype.training.folds import planned
+from paleotype.training.lightning import fit
 
 MODELS = ("efficientnet", "patchnet")
 CLASSES = 8

@@ -17,6 +17,6 @@ os.environ.setdefault("DVC_NO_ANALYTICS", "1")
 
 def load(model: str | os.PathLike[str] | None = None) -> "Model":
     """Open a model file or a `models:/NAME@ALIAS` address; with no argument, the bundled model."""
-    from paleotype.workflows.locating import open_model
+    from paleotype.api import open_model
 
     return open_model(model)

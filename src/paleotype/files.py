@@ -14,7 +14,7 @@ from paleotype.errors import PaleotypeError
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Give a temporary path to write to, which replaces `path` only if the block succeeds."""
     require_ordinary(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -32,8 +32,8 @@ def require_ordinary(path: Path) -> None:
         raise PaleotypeError(f"{path} is a folder, a pipe or a device. Give the name of a file to write.")
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
-    with whole_file(path) as partial:
+def write_atomically(path: Path, content: str | bytes) -> None:
+    with atomic_write(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 

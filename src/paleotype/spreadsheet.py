@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from paleotype.files import whole_file
+from paleotype.files import atomic_write
 
 # A formula, a number, date or time (01, 1e5, 3-4, 10:30), or a truth value. A mark that the text
 # itself starts with is doubled, so that taking one off always gives the text back.
@@ -33,7 +33,7 @@ def csv_line(cells: Iterable[object]) -> str:
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     with (
-        whole_file(path) as partial,
+        atomic_write(path) as partial,
         partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         file.write(csv_line(header))

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, get_args
 
 import click
 
+from paleotype.console import counted, listed
 from paleotype.inference.prediction import Prediction, Status
-from paleotype.wording import counted, listed
 
 if TYPE_CHECKING:
+    from paleotype.inference.batch.run import Summary
+    from paleotype.inference.layout.batch import Annotated
     from paleotype.inference.predictor import Model
-    from paleotype.workflows.annotating import Annotated
-    from paleotype.workflows.classifying import Summary
 
 SHOWN = 5
 BAR_WIDTH = 30
@@ -67,7 +67,7 @@ def show_summary(summary: "Summary", model: "Model") -> None:
 
 def show_regions(files: Iterable["Annotated"], model: "Model") -> bool:
     """One row a region as the copies are written. True if every file has its copy."""
-    from paleotype.progress import progress
+    from paleotype.console import progress
     from paleotype.spreadsheet import csv_line
 
     statuses: Counter[str] = Counter()

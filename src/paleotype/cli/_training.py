@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from paleotype.collection.items import PREFIX_END
 from paleotype.config.schema import DEFAULT_MODELS
+from paleotype.data.collection import PREFIX_END
 from paleotype.errors import PaleotypeError
 
 

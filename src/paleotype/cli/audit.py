@@ -22,12 +22,12 @@ def command(
     source: Path, output: Path | None, seed: int, split_by: Literal["book", "page"], workers: int | None
 ) -> None:
     """Find duplicates, leaks, blank and unreadable files in a collection."""
-    from paleotype.collection.reading import read_collection
     from paleotype.config.schema import SplitConfig
-    from paleotype.imaging.report_mark import PAGE
+    from paleotype.data.reading import read_collection
+    from paleotype.io.report_mark import PAGE
     from paleotype.parallel import Executor
+    from paleotype.reports.audit import write_audit
     from paleotype.reports.folders import Destination
-    from paleotype.workflows.audit import write_audit
 
     collection = read_collection(source)
     destination = Destination.of(output, "audit", collection.name, source.resolve())

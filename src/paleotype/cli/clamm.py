@@ -24,10 +24,10 @@ def command() -> None:
 @_options.workers
 def write(images: Path, model: str | None, output: Path, distances: bool, workers: int | None) -> None:
     """Write the belonging and distance matrices of the folder IMAGES."""
+    from paleotype.api import open_model
+    from paleotype.console import counted
+    from paleotype.evaluation.clamm_entry import write_matrices
     from paleotype.parallel import Executor
-    from paleotype.wording import counted
-    from paleotype.workflows.clamm import write_matrices
-    from paleotype.workflows.locating import open_model
 
     count, notes = write_matrices(open_model(model, threads=1), images, output, distances, Executor(workers))
     for note in notes:
@@ -41,9 +41,9 @@ def write(images: Path, model: str | None, output: Path, distances: bool, worker
 @click.option("--json", "as_json", is_flag=True, help="Print the scores as JSON.")
 def score(matrix: Path, labels: Path, as_json: bool) -> None:
     """Score the belonging MATRIX against the table of true LABELS."""
+    from paleotype.console import counted
     from paleotype.evaluation.clamm import script_name
-    from paleotype.wording import counted
-    from paleotype.workflows.clamm_scoring import score_matrix
+    from paleotype.evaluation.clamm_tables import score_matrix
 
     scores, notes = score_matrix(matrix, labels)
     if as_json:

@@ -10,6 +10,7 @@ import click
 
 from paleotype.cli import _answers, _options
 from paleotype.errors import PaleotypeError, UnreadableImageError
+from paleotype.io.pages import file_page
 
 if TYPE_CHECKING:
     from paleotype.inference.predictor import Model
@@ -96,7 +97,7 @@ def command(
     from paleotype.parallel.memory import loading_for_good
 
     with loading_for_good():
-        from paleotype.workflows.locating import open_model
+        from paleotype.api import open_model
 
         predictor, executor = open_model(model, threads=1), Executor(workers, scheduler)
     try:
@@ -105,15 +106,20 @@ def command(
                 paths, "alto" if alto else "page-xml", originals, output, predictor, executor
             )
         elif not (output or row_format or sort_into or books or report or scheduler) and _is_one_image(paths):
-            prediction = predictor.classify_page(paths[0])
+            prediction = predictor.classify_page(file_page(paths[0]))
             _answers.show_page(prediction, predictor.classes)
             all_read = prediction.status != "unreadable"
         else:
-            from paleotype.workflows.classifying import Archive, classify_archive
+            from paleotype.inference.batch.run import Archive, classify_archive
 
             row_format = row_format or _format_of(output)
+            review = None
+            if report:
+                from paleotype.reports.review import ReviewFolder  # a run without one starts sooner
+
+                review = ReviewFolder(report, predictor)
             archive = Archive(
-                paths, output or _answers.write_row, row_format, sort_into, books, book_depth, report
+                paths, output or _answers.write_row, row_format, sort_into, books, book_depth, review
             )
             summary = classify_archive(archive, predictor, executor)
             _answers.show_summary(summary, predictor)
@@ -127,10 +133,10 @@ def command(
 
 
 def _is_one_image(paths: tuple[Path, ...]) -> bool:
-    from paleotype.imaging.decoding import count_pages
+    from paleotype.io.decoding import count_pages
 
     try:
-        return len(paths) == 1 and not paths[0].is_dir() and count_pages(paths[0]) == 1
+        return len(paths) == 1 and not paths[0].is_dir() and count_pages(file_page(paths[0])) == 1
     except UnreadableImageError:
         return True
 
@@ -151,7 +157,7 @@ def _annotate(
     model: "Model",
     executor: "Executor",
 ) -> bool:
-    from paleotype.workflows.annotating import annotate_layouts
+    from paleotype.inference.layout.batch import annotate_layouts
 
     if copies is None or copies.suffix.lower() in FORMATS:
         raise PaleotypeError(f"--{kind} writes a copy of each file. Give -o COPY.xml, or a folder.")

@@ -65,10 +65,10 @@ def command(
         config.name if names.count(config.name) == 1 else given: config for given, config in loaded.items()
     }
 
-    from paleotype.imaging.report_mark import PAGE
+    from paleotype.io.report_mark import PAGE
     from paleotype.parallel import Executor
     from paleotype.reports.comparison import print_comparison
-    from paleotype.workflows.compare import compare
+    from paleotype.tracking.comparison import compare
 
     split = SplitConfig(split_by, validation)
     print_comparison(

@@ -38,10 +38,10 @@ def command(
         raise PaleotypeError("--port is for serving the site. Add --serve.")
     import webbrowser
 
+    from paleotype.api import open_model
     from paleotype.demo.serving import address_of, site_server
     from paleotype.demo.site import write_site
     from paleotype.reports.folders import Destination
-    from paleotype.workflows.locating import open_model
 
     # By the model's name, not its content, so that a site can be built again after more training.
     about = Path(model).resolve() if Path(model).is_file() else model

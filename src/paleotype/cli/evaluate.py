@@ -28,12 +28,12 @@ def command(
     scheduler: str | None,
 ) -> None:
     """Score a model on a labelled collection."""
+    from paleotype.api import open_model
+    from paleotype.data.sources import read_sources
+    from paleotype.evaluation.evaluate import evaluate
     from paleotype.evaluation.intervals import score_intervals
     from paleotype.parallel import Executor
     from paleotype.reports.scores import print_scores
-    from paleotype.workflows.collections import read_sources
-    from paleotype.workflows.evaluating import evaluate
-    from paleotype.workflows.locating import open_model
 
     opened = open_model(model, threads=1)
     collection = read_sources(source)

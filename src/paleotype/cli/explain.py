@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from paleotype.cli import _options
+from paleotype.io.pages import file_page
 
 PARTS = ("map", "occlusion", "features", "classes", "filters", "typical", "similar", "augmented")
 
@@ -72,12 +73,12 @@ def command(
     workers: int | None,
 ) -> None:
     """Show why a model reads a page as it does, or what it has learned."""
-    from paleotype.collection.reading import read_collection
+    from paleotype.api import open_model
+    from paleotype.data.reading import read_collection
+    from paleotype.explain.explanation import Explanation, explain
     from paleotype.explain.subject import Subject, find_head, read_page
-    from paleotype.imaging.report_mark import PAGE
+    from paleotype.io.report_mark import PAGE
     from paleotype.parallel import Executor
-    from paleotype.workflows.explaining import Explanation, explain
-    from paleotype.workflows.locating import open_model
 
     if patch and at:
         raise click.UsageError("Give --patch or --at, not both.")
@@ -88,7 +89,7 @@ def command(
         "the bundled model" if model is None else model if model.startswith("models:/") else Path(model).name
     )
     name = (image.name if number == 1 else f"{image.name} page {number}") if image else ""
-    page = read_page(opened, image, number, name) if image else None
+    page = read_page(opened, file_page(image, number), name) if image else None
     subject = Subject(opened, find_head(opened, head), page, labels, patch, at)
     called_for = {
         "map": image and opened.info.view.name != "glyph",
@@ -107,7 +108,7 @@ def command(
     if page and page.prediction.label:
         answer = page.prediction
         click.echo(f"{click.format_filename(name)}: {answer.label}, {answer.confidence:.0%}, {answer.status}")
-    for key in (key for plate in explained.plates for key in plate.keys):
+    for key in (key for panel in explained.panels for key in panel.keys):
         click.echo(f"{key.amount:>6} of the text: {key.name}")
     for note in explained.notes:
         click.echo(f"note: {click.format_filename(note)}")

@@ -19,7 +19,7 @@ def command(folder: Path, source: Path | None, name: str | None) -> None:
     In a project that exists, only the collection is copied again. COLLECTION is never altered, and files
     that it displaces from data/ are kept in data-replaced/.
     """
-    from paleotype.workflows.pipeline.scaffolding import init
+    from paleotype.pipeline.project import init
 
     for sentence in init(folder, source, name):
         click.echo(sentence)

@@ -17,7 +17,7 @@ def command(
     """Teach a network the letters of many Latin FONTS, for other models to start from."""
     from paleotype.config.loading import load_model_config, parse_settings
     from paleotype.files import project_template
-    from paleotype.workflows.pretraining import pretrain_on_fonts
+    from paleotype.training.pretraining import pretrain_on_fonts
 
     path = project_template() / "configs" / "pretraining" / "letters.yaml"
     config = load_model_config(path, profile, {"seed": seed, **parse_settings(settings)})

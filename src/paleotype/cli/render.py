@@ -5,8 +5,8 @@ import click
 from click.core import ParameterSource
 
 from paleotype.cli import _options
+from paleotype.console import counted
 from paleotype.errors import PaleotypeError
-from paleotype.wording import counted
 
 KINDS = ("pages", "lines", "glyphs")
 ONLY_FOR = {
@@ -73,11 +73,11 @@ def command(
     FONTS are font files, or folders of them. Without any, open fonts that come with the installation are
     used. Pages and lines are labelled with their face; glyphs with character, family, bold and italic.
     """
+    from paleotype.console import say
     from paleotype.parallel import Executor
-    from paleotype.progress import say
     from paleotype.synthesis.alphabets import alphabet_of, read_alphabet
+    from paleotype.synthesis.collections import render_collection, render_glyphs
     from paleotype.synthesis.fonts import find_faces
-    from paleotype.workflows.rendering import render_collection, render_glyphs
 
     height = height or (720 if kind == "pages" else 64)
     _check_kind(kind, height, distortion)

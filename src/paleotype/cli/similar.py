@@ -40,11 +40,11 @@ def command(
 
     COLLECTION may also be a plain folder of scans. The report plots the model's features by PCA and t-SNE.
     """
-    from paleotype.collection.reading import page_name
-    from paleotype.imaging.report_mark import PAGE
+    from paleotype.api import open_model
+    from paleotype.data.reading import page_name
+    from paleotype.explain.similar import find_similar
+    from paleotype.io.report_mark import PAGE
     from paleotype.parallel import Executor
-    from paleotype.workflows.locating import open_model
-    from paleotype.workflows.similar import find_similar
 
     likeness, folder = find_similar(
         open_model(model, threads=1),

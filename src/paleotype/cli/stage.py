@@ -2,7 +2,7 @@ import gc
 
 import click
 
-from paleotype.workflows.pipeline.stages import COMMON_STAGES, MODEL_STAGES
+from paleotype.pipeline.stages import COMMON_STAGES, MODEL_STAGES
 
 
 @click.command(hidden=True)

@@ -64,8 +64,8 @@ def command(
     from paleotype.config.space import Settings, read_space
 
     if model is None:
-        from paleotype.collection.kinds import kind_of
-        from paleotype.workflows.collections import read_sources
+        from paleotype.data.kinds import kind_of
+        from paleotype.data.sources import read_sources
 
         model = _training.default_model(kind_of(read_sources(source)))
     given = {"seed": seed, **parse_settings(settings)}
@@ -78,11 +78,11 @@ def command(
     space = read_space(space_file or project_template() / "configs" / "sweeps" / own_space, configure)
     require_effect(given, default)
 
-    from paleotype.collection.splitting import split_collection
+    from paleotype.data.sources import open_collection
+    from paleotype.data.splits import split_collection
     from paleotype.parallel import Executor
-    from paleotype.workflows.collections import open_collection
-    from paleotype.workflows.sweeping.sweep import sweep
-    from paleotype.workflows.sweeping.verdict import as_settings
+    from paleotype.tuning.sweep import sweep
+    from paleotype.tuning.verdict import as_settings
 
     executor = Executor(workers)
     split = validate(SplitConfig, {"by": split_by}, "--split-by")

@@ -60,9 +60,10 @@ def command(
     # A mistake in the settings is named before the collection is read, unless that decides the model.
     config = load_model_config(model, profile, given) if model and not start else None
     if start:
-        from paleotype.workflows.inheriting import config_from
+        from paleotype.api import open_model
+        from paleotype.training.fine_tune import config_from
 
-        config = config_from(start, model, profile, given)
+        config = config_from(open_model(start, threads=1), model, profile, given)
     if folds and split_by == "page":
         raise PaleotypeError("--folds calibrates by book. Leave out --split-by, or use `paleotype compare`.")
     if folds and validation not in (0, SplitConfig.validation):
@@ -70,13 +71,13 @@ def command(
     if test is None:
         test = 0 if folds else SplitConfig.test
 
-    from paleotype.collection.kinds import kind_of
-    from paleotype.collection.splitting import split_collection
+    from paleotype.data.kinds import kind_of
+    from paleotype.data.sources import open_collection
+    from paleotype.data.splits import split_collection
+    from paleotype.evaluation.leaks import without_seen_tests
     from paleotype.parallel import Executor
-    from paleotype.workflows.collections import open_collection
-    from paleotype.workflows.evaluating import without_seen_tests
-    from paleotype.workflows.experiments import evaluate_tracked, train_tracked
-    from paleotype.workflows.recording import score_line
+    from paleotype.tracking.experiments import evaluate_tracked, train_tracked
+    from paleotype.tracking.records import score_line
 
     executor = Executor(workers)
     collection = open_collection(source, executor)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paleotype.errors import PaleotypeError
-from paleotype.files import cache_folder, write_whole
+from paleotype.files import cache_folder, write_atomically
 from paleotype.reports.pages import integrity
 
 PACKAGE = "onnxruntime-web@1.31.1"
@@ -43,7 +43,7 @@ def fetch_runtime() -> dict[Part, bytes]:
                 f"The {PACKAGE} that npm gave is not the published one. Check npm's registry, or use --cdn."
             )
         for part, path in cached.items():
-            write_whole(path, contents[part])
+            write_atomically(path, contents[part])
     return contents
 
 

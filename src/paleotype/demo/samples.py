@@ -10,12 +10,12 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from paleotype.errors import PaleotypeError, UnreadableImageError
-from paleotype.imaging.decoding import read_scan
-from paleotype.imaging.discovery import find_images
-from paleotype.imaging.pictures import fitted
-from paleotype.imaging.scan import Grey
 from paleotype.inference.predictor import Model
-from paleotype.reports.thumbnails import faithful_uri
+from paleotype.io.decoding import read_scan
+from paleotype.io.folders import find_images
+from paleotype.io.pages import file_page
+from paleotype.io.pictures import faithful_uri, fitted
+from paleotype.io.scan import Grey
 from paleotype.synthesis.alphabets import Alphabet, Form, class_name, read_alphabet
 from paleotype.synthesis.drawing import draw, repertoire
 from paleotype.synthesis.fonts import Face, default_faces, find_faces
@@ -85,7 +85,7 @@ def _render(alphabet: Alphabet, faces: Sequence[Face]) -> list[Sample]:
 
 def _read(path: Path, model: Model) -> Sample:
     try:
-        pixels = fitted(read_scan(path, 1, model.long_side).pixels, 2 * SIDE)
+        pixels = fitted(read_scan(file_page(path), model.long_side).pixels, 2 * SIDE)
     except UnreadableImageError as error:
         raise PaleotypeError(f"The sample {path} is unreadable: {error}. Replace or remove it.") from None
     return Sample(

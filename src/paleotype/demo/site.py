@@ -10,13 +10,13 @@ from paleotype.demo.runtime import CDN, ENGINE, SCRIPT, Part, fetch_runtime
 from paleotype.demo.samples import own_samples, rendered_samples
 from paleotype.errors import PaleotypeError
 from paleotype.explain.layers import OpenedModel
-from paleotype.files import write_whole
-from paleotype.imaging import glyph
-from paleotype.imaging.report_mark import PAGE
+from paleotype.files import write_atomically
 from paleotype.inference.model_file import INPUT, LABEL, Head
 from paleotype.inference.predictor import Model
+from paleotype.io.report_mark import PAGE
 from paleotype.reports.folders import Destination
 from paleotype.reports.pages import TEMPLATES, render_page
+from paleotype.views import glyph
 
 ASSETS = "assets"
 GRAPH = "network.onnx"
@@ -63,7 +63,7 @@ def write_site(
     files = {f"{ASSETS}/{name}": content for name, content in sorted(assets.items())}
     folder = destination.write_page(page, *files)
     for name, content in files.items():
-        write_whole(folder / name, content)
+        write_atomically(folder / name, content)
     return Site(folder, [PAGE, *files], len(samples))
 
 

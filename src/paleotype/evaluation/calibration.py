@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.collection.items import Item
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.console import progress
+from paleotype.data.collection import Collection, Item
+from paleotype.evaluation.metrics import Outcome
+from paleotype.evaluation.targets import with_targets
 from paleotype.inference.evidence import Evidence, judge, softmax, strangeness
 from paleotype.inference.model_file import Calibration
+from paleotype.inference.predictor import Model
+from paleotype.io.decoding import read_scan
+from paleotype.parallel import Executor
 
 ASSURANCE = 0.9  # that the precision on new books is at least the target
 RESAMPLES = 1000
@@ -24,7 +30,7 @@ class Examined:
 
     def outcome(self, classes: list[str], calibration: Calibration) -> Outcome:
         prediction = judge(self.evidence, classes, calibration)
-        return Outcome(self.item, replace(prediction, path=str(self.item.path), page=self.item.page))
+        return Outcome(self.item, replace(prediction, path=self.item.ref.name, page=self.item.page))
 
 
 def calibrate(pages: Sequence[Examined], classes: list[str], target_precision: float) -> Calibration:
@@ -86,3 +92,13 @@ def safe_threshold(confidence: NDArray, right: NDArray, books: NDArray, target: 
         if np.quantile(precision, 1 - ASSURANCE) >= target:
             return float(threshold)
     return None
+
+
+def examine(model: Model, collection: Collection, executor: Executor) -> list[Examined]:
+    """From the files and through the export, as `classify` would."""
+    pages = executor.map(partial(_examine, model), with_targets(collection.items, model.other_heads))
+    return list(progress(pages, "scoring", len(collection)))
+
+
+def _examine(model: Model, item: Item) -> Examined:
+    return Examined(item, model.examine(read_scan(item.ref, model.long_side)))

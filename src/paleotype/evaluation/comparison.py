@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Protocol
 
+from paleotype.console import counted
 from paleotype.evaluation.head_scores import flat_head_scores, head_scores
 from paleotype.evaluation.intervals import Interval, paired_differences, score_intervals
-from paleotype.evaluation.metrics import Scores, score
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.evaluation.metrics import Outcome, Scores, score
 from paleotype.evaluation.suspects import Suspect, find_suspects
-from paleotype.wording import counted
 
 FEW_BOOKS = 30
 

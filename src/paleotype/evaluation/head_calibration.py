@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paleotype.evaluation.calibration import Examined, calibrate, safe_threshold
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.evaluation.metrics import Outcome
 from paleotype.inference.evidence import head_probabilities
 from paleotype.inference.model_file import LABEL, Calibration, Head
 

@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.evaluation.metrics import score
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.evaluation.metrics import Outcome, score
 from paleotype.inference.model_file import LABEL
-from paleotype.inference.prediction import Answer, Prediction
+from paleotype.inference.prediction import HeadPrediction, Prediction
 
 CLOSE = 0.1  # of a share
 WORDS = {
@@ -33,7 +32,7 @@ def head_scores(outcomes: Sequence[Outcome]) -> dict[str, dict[str, float]]:
         scores[LABEL] = _shares([(o.item.weights, o.prediction.probabilities) for o in mixed])
     kinds = {name: answer.kind for outcome in outcomes for name, answer in outcome.prediction.heads.items()}
     for name, kind in kinds.items():
-        none = Answer(kind, (), 0.0, {})
+        none = HeadPrediction(kind, (), 0.0, {})
         known = [(o.item, o.prediction.heads.get(name, none)) for o in outcomes if name in o.item.targets]
         if not known:
             continue
@@ -81,7 +80,7 @@ def _shares(pages: Sequence[tuple[Weights, Weights]]) -> dict[str, float]:
     }
 
 
-def _multi(pages: Sequence[tuple[Weights, Answer]]) -> dict[str, float]:
+def _multi(pages: Sequence[tuple[Weights, HeadPrediction]]) -> dict[str, float]:
     """The majority is that of these very pages, so no constant answer is more accurate."""
     names = sorted({name for truth, answer in pages for name in (*truth, *answer.probabilities)})
     truths = np.array([[name in truth for name in names] for truth, _ in pages])

@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paleotype.errors import PaleotypeError
-from paleotype.evaluation.metrics import books_right
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.evaluation.metrics import Outcome, books_right
 
 SCORES = {"accuracy": "accuracy by page", "book_accuracy": "accuracy by book", "macro_f1": "macro-F1"}
 DRAWS = 4000

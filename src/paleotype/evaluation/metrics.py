@@ -1,4 +1,4 @@
-"""Scores of a set of outcomes."""
+"""A labelled page beside what a model said of it, and the scores of many such outcomes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,9 +6,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.data.collection import Item
+from paleotype.inference.prediction import Prediction
 
 NO_LABEL = "(no label)"  # the confusion matrix's column for blank and unreadable pages
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    item: Item
+    prediction: Prediction
+
+    @property
+    def correct(self) -> bool:
+        """A page that got no label counts as wrong."""
+        return self.prediction.label == self.item.label
+
+    def among_likeliest(self, count: int) -> bool:
+        probabilities = self.prediction.probabilities
+        own = probabilities.get(self.item.label)
+        return self.correct or (
+            own is not None and sum(other >= own for other in probabilities.values()) <= count
+        )
 
 
 @dataclass(frozen=True)

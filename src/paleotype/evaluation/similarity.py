@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.collection.items import Item
-from paleotype.inference.landmarks import Landmarks
+from paleotype.data.collection import Item
+from paleotype.inference.out_of_distribution import ReferenceEmbeddings
 
 TSNE_DIMENSIONS = 50
 
@@ -20,12 +20,12 @@ class Space:
     Raw features share so large a mean that any two pages would look alike.
     """
 
-    standard: Landmarks
+    standard: ReferenceEmbeddings
     points: NDArray
 
     @classmethod
     def of(cls, embeddings: NDArray) -> "Space":
-        standard = Landmarks.of(embeddings)
+        standard = ReferenceEmbeddings.of(embeddings)
         return cls(standard, _unit(standard.points))
 
     def similarities(self, embedding: NDArray) -> NDArray:

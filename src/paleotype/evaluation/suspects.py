@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from paleotype.collection.items import Item
-from paleotype.evaluation.outcomes import Outcome
+from paleotype.data.collection import Item
+from paleotype.evaluation.metrics import Outcome
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from paleotype.collection.class_table import read_class_table, targets_by_class
-from paleotype.collection.items import Item
-from paleotype.collection.paths import folded, spelling
-from paleotype.collection.weights import parse_weights
 from paleotype.config.loading import table_path
 from paleotype.config.schema import HeadConfig, ModelConfig
+from paleotype.console import listed
+from paleotype.data.class_table import read_class_table, targets_by_class
+from paleotype.data.collection import Item
+from paleotype.data.paths import folded, spelling
+from paleotype.data.weights import parse_weights
 from paleotype.errors import PaleotypeError
 from paleotype.inference.batch.rows import ANSWER, ORIGIN
 from paleotype.inference.model_file import EMBEDDING, INPUT, LABEL, ORIENTATION, ORIENTATIONS, Head
-from paleotype.wording import listed
 
 RESERVED = {ORIENTATION, EMBEDDING, INPUT, *ANSWER, *ORIGIN, "book", "split"}
 

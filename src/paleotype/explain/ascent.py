@@ -13,12 +13,17 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from paleotype.explain.layers import Layer
+from paleotype.console import progress
+from paleotype.errors import PaleotypeError
+from paleotype.explain.features import liveliest
+from paleotype.explain.layers import Layer, OpenedModel
+from paleotype.explain.panels import Panel, Tile, TileRow
 from paleotype.explain.strokes import Pen, Strokes
-from paleotype.imaging.scan import Grey
+from paleotype.explain.subject import Subject
 from paleotype.inference.model_file import Head
+from paleotype.io.scan import Grey
 from paleotype.networks.network import Network
-from paleotype.progress import progress
+from paleotype.training.export import rebuild
 
 Objective = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]  # of inputs, each with its own target
 
@@ -27,6 +32,7 @@ RATE = 0.15
 BATCH = 8
 BLOTS = 8.0  # their cost, against a target scaled to about 1
 SHIFT, TURN, ZOOM = 2.0, 0.04, 0.06  # pixels, radians, share
+METHOD = "Random pen strokes, bent and moved by gradient ascent"
 
 
 @dataclass(frozen=True)
@@ -114,3 +120,51 @@ def _shake(pixels: torch.Tensor, random: torch.Generator) -> torch.Tensor:
     moves = torch.stack([zoom, -turn, shift * across, turn, zoom, shift * down], dim=1).view(-1, 2, 3)
     grid = functional.affine_grid(moves, [len(pixels), 1, *pixels.shape[1:]], align_corners=False)
     return functional.grid_sample(pixels[:, None], grid, "bicubic", "reflection", align_corners=False)[:, 0]
+
+
+def class_panels(subject: Subject, most: int, steps: int = STEPS) -> list[Panel]:
+    info, head, classes = subject.model.info, subject.head, subject.classes(most)
+    network = rebuild(subject.model.content)
+    made = ascend_classes(network, Pen.of(info.view), info.heads.index(head), head, classes, steps)
+    caption = (
+        f"{METHOD} until the model takes them for each class. They caricature what it looks for, and are no"
+        " sample of the class. Below each is its lead over the other classes, before and after."
+    )
+    tiles = _tiles(made, [head.classes[number] for number in classes])
+    return [
+        Panel(
+            "classes",
+            "What each class looks for",
+            caption + subject.some_classes(classes),
+            [TileRow(tiles)],
+            208,
+        )
+    ]
+
+
+def filter_panels(
+    subject: Subject, opened: OpenedModel, layers: Sequence[Layer], filters: Sequence[int], most: int
+) -> list[Panel]:
+    """With no layers given, an early, a middle and the last; with no filters, the page's liveliest."""
+    depth = len(opened.layers)
+    layers = layers or [opened.layers[index] for index in sorted({depth // 4, depth // 2, depth - 1})]
+    for layer in layers:
+        if filters and max(filters) >= layer.filters:
+            raise PaleotypeError(
+                f"There is no filter {max(filters)} in {layer.title}. Give 0 to {layer.filters - 1}."
+            )
+    maps = opened.feature_maps(subject.focus.pixels) if subject.written else None
+    network, pen, rows = rebuild(subject.model.content), Pen.of(subject.model.info.view), []
+    for layer in layers:
+        chosen = filters or (liveliest(maps[layer]) if maps else range(layer.filters))[:most]
+        made = ascend_filters(network, pen, layer, chosen)
+        rows.append(TileRow(_tiles(made, [f"filter {number}" for number in chosen]), layer.title))
+    caption = f"{METHOD} to excite one filter. Below each is the filter's mean response, before and after."
+    return [Panel("filters", "What filters look for", caption, rows)]
+
+
+def _tiles(made: Ascended, names: Sequence[str]) -> list[Tile]:
+    return [
+        Tile(pixels, f"{name}\n{before:.1f} → {after:.1f}")
+        for pixels, name, before, after in zip(made.pixels, names, made.before, made.after, strict=True)
+    ]

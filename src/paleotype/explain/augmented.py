@@ -1,17 +1,17 @@
-"""The plate of augmented inputs."""
+"""The panel of augmented inputs."""
 
 from dataclasses import replace
 
 from paleotype.config.schema import AugmentationConfig
-from paleotype.explain.plates import Plate, Row, Tile
+from paleotype.explain.panels import Panel, Tile, TileRow
 from paleotype.explain.subject import Subject
-from paleotype.imaging.views import cut_inputs
 from paleotype.training.augmentation import Augmenter
+from paleotype.views.inputs import cut_inputs
 
 STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
-def augmented_plates(subject: Subject, count: int) -> list[Plate]:
+def augmented_panels(subject: Subject, count: int) -> list[Panel]:
     view, trained = subject.model.info.view, AugmentationConfig(**subject.model.info.config["augmentation"])
     inputs = cut_inputs(subject.page.scan, view, training=True).pixels
     configs = {
@@ -24,6 +24,6 @@ def augmented_plates(subject: Subject, count: int) -> list[Plate]:
     for name, config in configs.items():
         augment = Augmenter(config, view.size)
         tiles = [Tile(augment(inputs[column % len(inputs)], column)) for column in range(count)]
-        rows.append(Row(tiles, f"{name}, as the model was trained" if config == trained else name))
+        rows.append(TileRow(tiles, f"{name}, as the model was trained" if config == trained else name))
     caption = f"Each column is one {subject.noun}, distorted by the model's own augmentation."
-    return [Plate("augmented", "What training would show the model", caption, rows)]
+    return [Panel("augmented", "What training would show the model", caption, rows)]

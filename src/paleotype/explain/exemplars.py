@@ -8,20 +8,19 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.collection.items import Collection, Item
-from paleotype.collection.reading import page_name
+from paleotype.console import counted, listed, progress
+from paleotype.data.collection import Collection, Item
+from paleotype.data.reading import page_name
 from paleotype.errors import UnreadableImageError
-from paleotype.explain.plates import MEDIUM, InapplicableError, Plate, Row, Tile, resized
-from paleotype.explain.scoring import log_odds, run_all
+from paleotype.explain.logits import log_odds, run_all
+from paleotype.explain.panels import MEDIUM, InapplicableError, Panel, Tile, TileRow, resized
 from paleotype.explain.subject import Subject
-from paleotype.imaging.decoding import read_scan
-from paleotype.imaging.scan import Grey, Scan
-from paleotype.imaging.views import Inputs, cut_inputs
 from paleotype.inference.model_file import EMBEDDING, Head
 from paleotype.inference.predictor import Model
+from paleotype.io.decoding import read_scan
+from paleotype.io.scan import Grey, Scan
 from paleotype.parallel import Executor
-from paleotype.progress import progress
-from paleotype.wording import counted, listed
+from paleotype.views.inputs import Inputs, cut_inputs
 
 MOST_CLASSES = 24
 
@@ -60,11 +59,11 @@ def search(subject: Subject, collection: Collection, executor: Executor) -> Sear
     return Search([best for best in pages if best], remark)
 
 
-def typical_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
+def typical_panels(subject: Subject, found: Search, count: int) -> list[Panel]:
     classes, names = subject.classes(MOST_CLASSES), subject.head.classes
     # A short row is better than one filled up with other scripts.
     taken = {number: [best for best in found.pages if best.taken[number]] for number in classes}
-    rows = [Row(_tiles(subject.model, pages, n, count), names[n]) for n, pages in taken.items() if pages]
+    rows = [TileRow(_tiles(subject.model, pages, n, count), names[n]) for n, pages in taken.items() if pages]
     absent = listed([names[number] for number, pages in taken.items() if not pages], 8)
     if not rows:
         raise InapplicableError(f"the model takes no {subject.noun} for {absent}. Give a larger collection")
@@ -73,10 +72,10 @@ def typical_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
         " with few from any one book. Below each are its label and its file."
         f"{absent and f' None was taken for {absent}.'}{subject.some_classes(classes)}{found.remark}"
     )
-    return [Plate("typical", f"The most typical {subject.nouns}", caption, rows)]
+    return [Panel("typical", f"The most typical {subject.nouns}", caption, rows)]
 
 
-def similar_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
+def similar_panels(subject: Subject, found: Search, count: int) -> list[Panel]:
     page = subject.page
     others = [best for best in found.pages if best.item.key != page.key]
     if not others:
@@ -84,14 +83,14 @@ def similar_plates(subject: Subject, found: Search, count: int) -> list[Plate]:
     shown = _picture(page.scan, page.inputs, 0) if subject.classical else subject.focus.pixels
     what = subject.focus.name if (subject.at or subject.patch) else "this image"
     rows = [
-        Row([Tile(shown)], what.capitalize()),
-        Row(_tiles(subject.model, others, -1, 2 * count), "The nearest first"),
+        TileRow([Tile(shown)], what.capitalize()),
+        TileRow(_tiles(subject.model, others, -1, 2 * count), "The nearest first"),
     ]
     caption = (
         f"The {subject.nouns} nearest to {what} in the model's features, with few from any one book."
         f" Below each are its label and its file.{found.remark}"
     )
-    return [Plate("similar", f"The most similar {subject.nouns}", caption, rows)]
+    return [Panel("similar", f"The most similar {subject.nouns}", caption, rows)]
 
 
 def short_name(item: Item) -> str:
@@ -101,7 +100,7 @@ def short_name(item: Item) -> str:
 
 def _best(model: Model, head: Head, embedding: NDArray | None, spread: NDArray, item: Item) -> Best | None:
     try:
-        inputs = cut_inputs(read_scan(item.path, item.page, model.long_side), model.info.view).pixels
+        inputs = cut_inputs(read_scan(item.ref, model.long_side), model.info.view).pixels
     except UnreadableImageError:
         return None
     if not len(inputs):
@@ -125,7 +124,7 @@ def _tiles(model: Model, pages: Sequence[Best], column: int, count: int) -> list
         shown[best.item.group] += 1
     tiles = []
     for _, _, best in sorted(sorted(ranked, key=lambda entry: entry[:2])[:count], key=lambda entry: entry[1]):
-        scan = read_scan(best.item.path, best.item.page, model.long_side)
+        scan = read_scan(best.item.ref, model.long_side)
         pixels = _picture(scan, cut_inputs(scan, model.info.view), best.indices[column])
         name = short_name(best.item)
         tiles.append(Tile(pixels, f"{best.item.label}\n{name.removeprefix(f'{best.item.label}/')}"))

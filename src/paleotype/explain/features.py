@@ -1,4 +1,4 @@
-"""The plates of feature maps."""
+"""The panels of feature maps."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paleotype.explain.layers import Layer, OpenedModel
-from paleotype.explain.plates import SMALL, Plate, Row, Tile
+from paleotype.explain.panels import SMALL, Panel, Tile, TileRow
 from paleotype.explain.subject import Subject
 
 IN_OVERVIEW = 9  # filters of each layer
@@ -16,24 +16,24 @@ READING = (
 )
 
 
-def feature_plates(subject: Subject, opened: OpenedModel, layers: Sequence[Layer]) -> list[Plate]:
+def feature_panels(subject: Subject, opened: OpenedModel, layers: Sequence[Layer]) -> list[Panel]:
     """Every filter of the given layers; with none given, a few of each layer."""
     focus = subject.focus
     maps = opened.feature_maps(focus.pixels)
     given = Tile(focus.pixels, "input")
     if not layers:
         rows = [
-            Row([given, *_tiles(maps[layer], liveliest(maps[layer])[:IN_OVERVIEW])], layer.title)
+            TileRow([given, *_tiles(maps[layer], liveliest(maps[layer])[:IN_OVERVIEW])], layer.title)
             for layer in opened.layers
         ]
         caption = f"The filters of each layer whose response varies most over {focus.name}. {READING}"
-        return [Plate("features", "Feature maps", caption, rows, SMALL)]
+        return [Panel("features", "Feature maps", caption, rows, SMALL)]
     return [
-        Plate(
+        Panel(
             f"features-{layer.number}",
             f"Feature maps of {layer.title}",
             f"Where each of its {layer.filters} filters responds to {focus.name}. {READING}",
-            [Row([given, *_tiles(maps[layer], range(layer.filters))])],
+            [TileRow([given, *_tiles(maps[layer], range(layer.filters))])],
             SMALL,
         )
         for layer in layers

@@ -6,11 +6,11 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from paleotype.console import listed
 from paleotype.errors import PaleotypeError
-from paleotype.imaging.scan import Grey
 from paleotype.inference.predictor import Model
-from paleotype.training.describing import described
-from paleotype.wording import listed
+from paleotype.io.scan import Grey
+from paleotype.training.metadata import described
 
 
 @dataclass(frozen=True)

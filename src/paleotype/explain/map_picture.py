@@ -9,10 +9,11 @@ from PIL import Image, ImageColor, ImageDraw
 
 from paleotype.explain.lettering import INK, lettered
 from paleotype.explain.page_map import DOUBTFUL, UNFAMILIAR, PageMap
-from paleotype.explain.plates import Key
-from paleotype.explain.writing import Mask, parts_of
-from paleotype.imaging.scan import Scan
-from paleotype.imaging.text import find_text
+from paleotype.explain.panels import InapplicableError, Key, Panel, Tile, TileRow
+from paleotype.explain.subject import Subject
+from paleotype.explain.writing import LOCAL_VIEWS, Mask, parts_of
+from paleotype.io.scan import Scan
+from paleotype.views.text import find_text
 
 LONG_SIDE = 1200
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The main script has the quietest.
@@ -116,3 +117,30 @@ def _badge_corner(part: Mask, size: list[int]) -> tuple[int, int]:
     corner = np.array([x, (row + 0.5) * cell]) - BADGE / 2
     left, top = np.clip(corner, 0, np.maximum(np.subtract(size, BADGE), 0)).astype(int).tolist()
     return left, top
+
+
+def map_panels(subject: Subject) -> list[Panel]:
+    page, view = subject.page, subject.model.info.view.name
+    if view == "glyph":
+        raise InapplicableError("a glyph model reads one character, not a page. Try --show occlusion")
+    if subject.page_map is None:
+        raise InapplicableError(f"no lines of text were found in {page.name}. Try --show occlusion")
+    local = view in LOCAL_VIEWS
+    keys = legend(subject.page_map, subject.head.classes)
+    picture = draw_map(page.scan, subject.page_map, keys, page.inputs.boxes if local else np.empty((0, 4)))
+    caption = "The text that was found is outlined. " + (
+        f"It was read in {len(subject.page_map.inputs.pixels)} overlapping {subject.nouns}, and each part"
+        " has the letter of its class. The numbered squares gave the page's answer."
+        if local
+        else "This model reads a page as a whole, so it gives one answer for all of it."
+    )
+    panels = [Panel("map", "The script at each place", caption, picture=picture, keys=keys)]
+    if local:
+        answers = subject.outputs[subject.head.name].argmax(axis=1)
+        tiles = [
+            Tile(pixels, f"{number}: {subject.head.classes[answer]}")
+            for number, (pixels, answer) in enumerate(zip(page.inputs.pixels, answers, strict=True), start=1)
+        ]
+        caption = "The numbered squares of the map as the model saw them, each with its own best guess."
+        panels.append(Panel("inputs", f"The {subject.nouns} that were read", caption, [TileRow(tiles)]))
+    return panels

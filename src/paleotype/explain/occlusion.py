@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageColor
 
-from paleotype.explain.plates import LARGE, Plate, Row, Tile, resized
-from paleotype.explain.scoring import log_odds, run_all
+from paleotype.explain.logits import log_odds, run_all
+from paleotype.explain.panels import LARGE, Panel, Tile, TileRow, resized
 from paleotype.explain.subject import Subject
-from paleotype.imaging.scan import Grey
 from paleotype.inference.model_file import Head
 from paleotype.inference.predictor import Model
+from paleotype.io.scan import Grey
 
 PLACES = 11  # of the cover along each side, so that neighbours overlap by half
 COVER = 1 / 6  # of the input's side
@@ -39,7 +39,7 @@ def occlude(model: Model, pixels: Grey, head: Head, target: int) -> Occlusion:
     return Occlusion(float(odds[0]), losses)
 
 
-def occlusion_plates(subject: Subject) -> list[Plate]:
+def occlusion_panels(subject: Subject) -> list[Panel]:
     subject.require_network()
     focus = subject.focus
     rows = []
@@ -56,12 +56,12 @@ def occlusion_plates(subject: Subject) -> list[Plate]:
         ):
             caption = f"{side} {label}: covered, the log-odds {change} by up to {max(losses.max(), 0):.1f}"
             tiles.append(Tile(_spotlit(focus.pixels, losses / greatest, colour), caption))
-        rows.append(Row(tiles))
+        rows.append(TileRow(tiles))
     caption = (
         f"Each part of {focus.name} was covered in turn. Strokes that matter stay dark and are tinted,"
         " those that matter most are outlined, and the rest fade. Both pictures have one scale."
     )
-    return [Plate("occlusion", "Which strokes matter", caption, rows, LARGE)]
+    return [Panel("occlusion", "Which strokes matter", caption, rows, LARGE)]
 
 
 def _spotlit(pixels: Grey, shares: NDArray, colour: str) -> NDArray:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.explain.scoring import run_all
+from paleotype.explain.logits import run_all
 from paleotype.explain.writing import Passage, find_passages, parts_of
-from paleotype.imaging.scan import Scan
-from paleotype.imaging.views import Inputs
 from paleotype.inference.evidence import PLAIN_MARGIN
 from paleotype.inference.model_file import EMBEDDING, Head
 from paleotype.inference.predictor import Model
+from paleotype.io.scan import Scan
+from paleotype.views.inputs import Inputs
 
 NO_TEXT, DOUBTFUL, UNFAMILIAR = -1, -2, -3
 # In widths of an input: how far it has a say in the script, and in what is familiar. The limit of the

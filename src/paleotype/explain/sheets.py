@@ -1,4 +1,4 @@
-"""A plate as one picture, with its title, captions and legend."""
+"""A panel as one picture, with its title, captions and legend."""
 
 import math
 
@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 
 from paleotype.explain.lettering import INK, PAPER, SOFT, lettered
 from paleotype.explain.map_picture import BADGE, badge
-from paleotype.explain.plates import Plate, Row, resized
+from paleotype.explain.panels import Panel, TileRow, resized
 
 MARGIN, GAP = 24, 10
 NARROWEST, WIDEST = 640, 1200
@@ -14,17 +14,17 @@ LEGEND = 300  # its width
 RULE = "#ddd7cb"
 
 
-def draw_sheet(plate: Plate, source: str) -> Image.Image:
+def draw_sheet(panel: Panel, source: str) -> Image.Image:
     """`source` names the page and the model, so that the picture can travel alone."""
     parts = (
-        [_map_with_legend(plate, plate.picture)]
-        if plate.picture
-        else [_row(row, plate.side) for row in plate.rows]
+        [_map_with_legend(panel, panel.picture)]
+        if panel.picture
+        else [_row(row, panel.side) for row in panel.rows]
     )
     width = max(NARROWEST, *(part.width for part in parts))
     parts = [
-        _text(plate.title, 22, width),
-        _text(plate.caption, 14, width),
+        _text(panel.title, 22, width),
+        _text(panel.caption, 14, width),
         *parts,
         _text(source, 12, width, SOFT),
     ]
@@ -55,7 +55,7 @@ def _abreast(parts: list[Image.Image], gap: int) -> Image.Image:
     return _stacked(turned, gap).transpose(Image.Transpose.TRANSPOSE)
 
 
-def _row(row: Row, side: int) -> Image.Image:
+def _row(row: TileRow, side: int) -> Image.Image:
     cells = []
     for tile in row.tiles:
         picture = Image.fromarray(resized(tile.pixels, side)).convert("RGB")
@@ -66,9 +66,9 @@ def _row(row: Row, side: int) -> Image.Image:
     return _stacked([_text(row.heading, 15, WIDEST), *lines] if row.heading else lines, GAP)
 
 
-def _map_with_legend(plate: Plate, picture: Image.Image) -> Image.Image:
+def _map_with_legend(panel: Panel, picture: Image.Image) -> Image.Image:
     entries = [
         _abreast([badge(key.sign, key.colour), _text(f"{key.amount}  {key.name}", 17, LEGEND - BADGE)], GAP)
-        for key in plate.keys
+        for key in panel.keys
     ]
     return _abreast([picture, _stacked(entries, GAP)], MARGIN)

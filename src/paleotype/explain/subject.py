@@ -2,32 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from paleotype.console import listed
 from paleotype.errors import PaleotypeError, UnreadableImageError
+from paleotype.explain.logits import log_odds, run_all
 from paleotype.explain.page_map import PageMap, map_page
-from paleotype.explain.plates import InapplicableError
-from paleotype.explain.scoring import log_odds, run_all
+from paleotype.explain.panels import InapplicableError
 from paleotype.explain.writing import LOCAL_VIEWS
-from paleotype.files import file_digest
-from paleotype.imaging.decoding import read_scan
-from paleotype.imaging.scan import Grey, Scan
-from paleotype.imaging.views import Inputs
 from paleotype.inference.model_file import Head
 from paleotype.inference.prediction import Prediction
 from paleotype.inference.predictor import Model
-from paleotype.wording import listed
+from paleotype.io.decoding import read_scan
+from paleotype.io.pages import PageRef
+from paleotype.io.scan import Grey, Scan
+from paleotype.views.inputs import Inputs
 
 INPUT_NOUNS = {"patches": "patch", "crops": "crop", "glyph": "glyph"}
 
 
 @dataclass(frozen=True)
 class Page:
-    path: Path
-    number: int
+    ref: PageRef
     name: str
     scan: Scan  # the way up that it was read
     inputs: Inputs  # that gave the answer
@@ -36,7 +34,7 @@ class Page:
     @cached_property
     def key(self) -> str:
         """As `Item.key`: it names the pixels, wherever the file lies."""
-        return f"{file_digest(self.path)}-{self.number}"
+        return f"{self.ref.digest()}-{self.ref.page}"
 
 
 @dataclass(frozen=True)
@@ -154,12 +152,12 @@ def find_head(model: Model, name: str | None) -> Head:
     return model.info.heads[0] if name is None else heads[name]
 
 
-def read_page(model: Model, path: Path, number: int, name: str) -> Page:
+def read_page(model: Model, ref: PageRef, name: str) -> Page:
     try:
-        scan = read_scan(path, number, model.long_side)
+        scan = read_scan(ref, model.long_side)
         prediction, evidence, inputs = model.inspect(scan)
     except UnreadableImageError as error:
-        raise PaleotypeError(f"{path} cannot be read: {error}.") from None
+        raise PaleotypeError(f"{ref.name} cannot be read: {error}.") from None
     if evidence and evidence.turned:
         scan = scan.turned(evidence.turned // 90)
-    return Page(path, number, name, scan, inputs, prediction)
+    return Page(ref, name, scan, inputs, prediction)

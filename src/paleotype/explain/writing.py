@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paleotype.config.schema import ViewConfig
-from paleotype.imaging.greying import shrink
-from paleotype.imaging.patches import patch_step, patches_at
-from paleotype.imaging.scan import Grey, Scan
-from paleotype.imaging.text import PAPER_GRAIN, Text, find_text
-from paleotype.imaging.views import SHARP_ENOUGH, Inputs, cut_inputs
+from paleotype.io.pixels import shrink
+from paleotype.io.scan import Grey, Scan
+from paleotype.views.inputs import SHARP_ENOUGH, Inputs, cut_inputs
+from paleotype.views.patches import patch_step, patches_at
+from paleotype.views.text import PAPER_GRAIN, Text, find_text
 
 Mask = NDArray[np.bool_]
 

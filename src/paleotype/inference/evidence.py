@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from paleotype.config.schema import HeadKind
 from paleotype.inference.model_file import LABEL, Calibration, Head
-from paleotype.inference.prediction import Answer, Prediction
+from paleotype.inference.prediction import HeadPrediction, Prediction
 
 # An input is plainly in one script and not another when it favours it by this many nats.
 PLAIN_MARGIN = 3.0
@@ -91,7 +91,7 @@ def head_probabilities(kind: HeadKind, scores: NDArray, temperature: float) -> N
 
 def judge(evidence: Evidence | None, classes: list[str], calibration: Calibration) -> Prediction:
     if evidence is None:
-        return Prediction("blank", message="no writing was found")
+        return Prediction("blank", safe_label="blank", message="no writing was found")
     probabilities, second = _label_probabilities(evidence, classes, calibration)
     best = int(probabilities.argmax())
     confidence = float(probabilities[best])
@@ -106,6 +106,7 @@ def judge(evidence: Evidence | None, classes: list[str], calibration: Calibratio
         status="unfamiliar" if strange else "ok" if safe else "uncertain",
         label=classes[best],
         confidence=confidence,
+        safe_label=classes[best] if safe and not strange else None,
         probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
         message="; ".join(remarks),
         second_label=classes[second[0]] if second else None,
@@ -129,13 +130,13 @@ def _label_probabilities(
     return softmax(scores), second and (second[0], float(second[1].mean()))
 
 
-def _answer(head: Head, scores: NDArray, calibration: Calibration) -> Answer:
+def _answer(head: Head, scores: NDArray, calibration: Calibration) -> HeadPrediction:
     chances = head_probabilities(head.kind, scores, calibration.head_temperatures.get(head.name, 1.0))
     named = dict(zip(head.classes, chances.tolist(), strict=True))
     if head.kind == "multi":
         present = tuple(name for name in named if named[name] > 0.5)
-        return Answer(head.kind, present, float(np.maximum(chances, 1 - chances).min()), named)
-    return Answer(head.kind, (head.classes[int(chances.argmax())],), float(chances.max()), named)
+        return HeadPrediction(head.kind, present, float(np.maximum(chances, 1 - chances).min()), named)
+    return HeadPrediction(head.kind, (head.classes[int(chances.argmax())],), float(chances.max()), named)
 
 
 def strangeness(evidence: Evidence, calibration: Calibration) -> str:

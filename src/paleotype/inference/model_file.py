@@ -7,11 +7,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from paleotype.collection.items import LABEL as LABEL
 from paleotype.config.schema import HeadKind, ViewConfig
+from paleotype.data.collection import LABEL as LABEL
 from paleotype.errors import PaleotypeError
 from paleotype.files import value_digest
-from paleotype.imaging.views import VIEWS
+from paleotype.taxonomy import Node
+from paleotype.views.inputs import VIEWS
 
 FORMAT_VERSION = 1
 METADATA_KEY = "paleotype"
@@ -51,9 +52,10 @@ class ModelInfo:
     heads: list[Head]
     config: dict[str, Any]
     calibration: Calibration = field(default_factory=Calibration)
-    landmarks: str = ""  # see `Landmarks.pack`
+    landmarks: str = ""  # see `ReferenceEmbeddings.pack`
     seen: list[str] = field(default_factory=list)  # the `mark` of each page and book that was learned from
     provenance: dict[str, Any] = field(default_factory=dict)
+    taxonomy: list[Node] = field(default_factory=list)
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
@@ -89,6 +91,7 @@ def parse_info(metadata: dict[str, str], name: str) -> ModelInfo:
             raise newer
         stored["view"] = ViewConfig(**stored["view"])
         stored["heads"] = [Head(**head) for head in stored["heads"]]
+        stored["taxonomy"] = [Node(**node) for node in stored.get("taxonomy", ())]
         stored["calibration"] = Calibration(**stored["calibration"])
         return ModelInfo(**stored)
     except (ValueError, KeyError, TypeError, AttributeError):

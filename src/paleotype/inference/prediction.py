@@ -9,7 +9,7 @@ Status = Literal["ok", "uncertain", "unfamiliar", "blank", "unreadable"]
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class HeadPrediction:
     """That of a head beside the label."""
 
     kind: HeadKind
@@ -33,4 +33,9 @@ class Prediction:
     second_share: float | None = None
     path: str | None = None  # None for an array
     page: int = 1
-    heads: dict[str, Answer] = field(default_factory=dict)
+    heads: dict[str, HeadPrediction] = field(default_factory=dict)
+    # The finest name in the taxonomy that meets its target precision: `label` if the status is `ok`,
+    # `blank` for a blank leaf, and None if no name is safe.
+    safe_label: str | None = None
+    iso15924: str | None = None  # of `safe_label`
+    production: str | None = None  # of `safe_label`

@@ -12,12 +12,7 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from paleotype.errors import PaleotypeError, UnreadableImageError
-from paleotype.imaging.decoding import count_pages, read_scan, scan_from_array
-from paleotype.imaging.discovery import find_images
-from paleotype.imaging.scan import Scan
-from paleotype.imaging.views import VIEWS, Inputs, cut_inputs
 from paleotype.inference.evidence import Evidence, is_settled, judge, softmax, strangeness
-from paleotype.inference.landmarks import Landmarks
 from paleotype.inference.model_file import (
     EMBEDDING,
     INPUT,
@@ -27,7 +22,14 @@ from paleotype.inference.model_file import (
     checksum,
     parse_info,
 )
+from paleotype.inference.out_of_distribution import ReferenceEmbeddings
 from paleotype.inference.prediction import Prediction
+from paleotype.io.decoding import count_pages, read_scan, scan_from_array
+from paleotype.io.folders import find_images
+from paleotype.io.pages import PageRef, file_page
+from paleotype.io.scan import Scan
+from paleotype.taxonomy import Taxonomy
+from paleotype.views.inputs import VIEWS, Inputs, cut_inputs
 
 Source = str | os.PathLike[str] | NDArray | Image
 
@@ -45,11 +47,12 @@ class Model:
         if not self.content.endswith(signature):
             raise PaleotypeError(f"{name} is damaged: its checksum does not match. Copy it again.")
         self.classes = self.info.heads[0].classes
+        self.taxonomy = Taxonomy(self.info.taxonomy)
         self.other_heads = [head for head in self.info.heads[1:] if head.name != ORIENTATION]
         self.identity = signature[:12].decode()
         self.long_side = VIEWS[self.info.view.name].long_side
         self._outputs = [output.name for output in self._session.get_outputs()]
-        self.landmarks = Landmarks.unpack(self.info.landmarks) if self.info.landmarks else None
+        self.landmarks = ReferenceEmbeddings.unpack(self.info.landmarks) if self.info.landmarks else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.content, 1)  # a copy runs in a worker, which has one core
@@ -66,12 +69,12 @@ class Model:
             except UnreadableImageError as error:
                 yield Prediction("unreadable", message=str(error))
 
-    def classify_page(self, path: Path, page: int = 1) -> Prediction:
+    def classify_page(self, ref: PageRef) -> Prediction:
         try:
-            prediction = self.classify_scan(read_scan(path, page, self.long_side))
+            prediction = self.classify_scan(read_scan(ref, self.long_side))
         except UnreadableImageError as error:
             prediction = Prediction("unreadable", message=str(error))
-        return replace(prediction, path=str(path), page=page)
+        return replace(prediction, path=ref.name, page=ref.page)
 
     def classify_scan(self, scan: Scan) -> Prediction:
         return self.inspect(scan)[0]
@@ -137,11 +140,11 @@ class Model:
 
     def _classify_file(self, path: Path) -> Iterator[Prediction]:
         try:
-            pages = count_pages(path)
+            pages = count_pages(file_page(path))
         except UnreadableImageError as error:
             yield Prediction("unreadable", message=str(error), path=str(path))
         else:
-            yield from (self.classify_page(path, page) for page in range(1, pages + 1))
+            yield from (self.classify_page(file_page(path, page)) for page in range(1, pages + 1))
 
 
 def _facing(outputs: dict[str, NDArray]) -> str:

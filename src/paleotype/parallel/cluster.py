@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
+from paleotype.console import say
 from paleotype.errors import PaleotypeError
 from paleotype.parallel.pool import Done, WorkerDiedError, run_chunk
-from paleotype.progress import say
 
 try:
     import distributed

@@ -3,13 +3,13 @@
 import pickle
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol
 
-from paleotype.parallel.steps import InSteps
+TURN_SECONDS = 0.01  # of first steps, which bounds the memory that their results hold
 
 
 class WorkerDiedError(Exception):
@@ -63,3 +63,28 @@ def _load(pickled_function: bytes) -> Callable[[Any], Any]:
 
     cv2.setNumThreads(1)  # the other workers have the other cores
     return pickle.loads(pickled_function)
+
+
+@dataclass(frozen=True)
+class InSteps:
+    """`steps` yields between steps, equally often for each item of a map, and then yields the result."""
+
+    steps: Callable[[Any], Iterator[Any]]
+
+    def __call__(self, item: Any) -> Any:
+        return next(self.map([item]))
+
+    def map(self, items: Iterable[Any]) -> Iterator[Any]:
+        remaining = iter(items)
+        while begun := self._begin(remaining):
+            *_, results = zip(*begun, strict=True)
+            yield from results
+
+    def _begin(self, items: Iterator[Any]) -> list[Iterator[Any]]:
+        begun, started = [], time.perf_counter()
+        for steps in map(self.steps, items):
+            next(steps)
+            begun.append(steps)
+            if time.perf_counter() - started > TURN_SECONDS:
+                break
+        return begun

@@ -1,15 +1,20 @@
-"""The audit as a page, and as a table of duplicates."""
+"""The audit as a page, a table of duplicates and a file of metrics."""
 
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from paleotype.collection.items import Item
-from paleotype.collection.twins.finding import Copies
-from paleotype.evaluation.findings import Findings
+from paleotype.config.schema import SplitConfig
+from paleotype.data.collection import Collection, Item
+from paleotype.data.duplicates.search import Copies, group_duplicates
+from paleotype.data.sources import require_readable
+from paleotype.evaluation.audit import Findings, examine
+from paleotype.files import write_atomically
 from paleotype.parallel import Executor
+from paleotype.reports.folders import Destination
 from paleotype.reports.pages import render_page
 from paleotype.reports.thumbnails import thumbnails
 from paleotype.spreadsheet import write_csv
@@ -21,6 +26,8 @@ MOST_BLANKS = 60
 MOST_EXAMPLES = 240
 MOST_BOOKS = 300
 THUMBNAIL = 200
+DUPLICATES = "duplicates.csv"
+METRICS = "audit.json"
 
 
 @dataclass(frozen=True)
@@ -107,3 +114,28 @@ def _spread(values: dict[str, list[int]]) -> dict[str, list[float]]:
     return {
         name: np.percentile(found, [0, 5, 50, 95, 100]).tolist() for name, found in values.items() if found
     }
+
+
+def audit(
+    collection: Collection,
+    folder: Path,
+    split: SplitConfig = SplitConfig(),
+    seed: int = 0,
+    executor: Executor = Executor(),
+) -> Collection:
+    """Write the report, stop if an image is unreadable, and return the collection with its twins tied."""
+    findings, _ = write_audit(collection, Destination(folder, ["audit"]), split, seed, executor)
+    require_readable(collection, findings.survey)
+    return group_duplicates(collection, findings.copies)
+
+
+def write_audit(
+    collection: Collection, destination: Destination, split: SplitConfig, seed: int, executor: Executor
+) -> tuple[Findings, Path]:
+    """Returns the findings and the report's folder."""
+    destination.check(DUPLICATES, METRICS)
+    findings = examine(collection, split, seed, executor)
+    folder = destination.write_page(audit_page(findings, executor), DUPLICATES, METRICS)
+    write_duplicates(findings, folder / DUPLICATES)
+    write_atomically(folder / METRICS, json.dumps(findings.metrics(), indent=2) + "\n")
+    return findings, folder

@@ -6,20 +6,21 @@ import numpy as np
 from rich.console import Console
 from rich.table import Column, Table
 
-from paleotype.collection.items import Item
-from paleotype.collection.reading import page_name
 from paleotype.config.schema import ViewConfig
+from paleotype.data.collection import Item
+from paleotype.data.reading import page_name
 from paleotype.errors import UnreadableImageError
 from paleotype.evaluation.comparison import Comparison, Standing
 from paleotype.evaluation.head_scores import in_words
 from paleotype.evaluation.intervals import SCORES, Interval
 from paleotype.evaluation.suspects import one_for_each_book
-from paleotype.imaging.decoding import read_scan
-from paleotype.imaging.views import VIEWS, cut_inputs
+from paleotype.io.decoding import read_scan
+from paleotype.io.pictures import data_uri
 from paleotype.parallel import Executor
 from paleotype.reports.pages import render_page
-from paleotype.reports.thumbnails import data_uri, thumbnails
+from paleotype.reports.thumbnails import thumbnails
 from paleotype.spreadsheet import write_csv
+from paleotype.views.inputs import VIEWS, cut_inputs
 
 PICTURED = 24
 PRINTED = 5
@@ -117,7 +118,7 @@ def _costs(model: Standing) -> tuple[str, str, str]:
 
 def _letters(item: Item) -> str:
     try:
-        patches = cut_inputs(read_scan(item.path, item.page, VIEWS[LETTERS.name].long_side), LETTERS).pixels
+        patches = cut_inputs(read_scan(item.ref, VIEWS[LETTERS.name].long_side), LETTERS).pixels
     except UnreadableImageError:
         return ""
     return data_uri(np.asarray(patches[0])) if len(patches) else ""

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from paleotype.evaluation.metrics import Scores
-from paleotype.imaging.scan import Grey
+from paleotype.io.scan import Grey
 from paleotype.training.history import Check
 
 BLUE, ORANGE = "#0072b2", "#e69f00"  # told apart by colour-blind readers

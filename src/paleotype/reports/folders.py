@@ -6,8 +6,8 @@ from itertools import chain, count
 from pathlib import Path
 
 from paleotype.errors import PaleotypeError
-from paleotype.files import value_digest, write_whole
-from paleotype.imaging.report_mark import PAGE, Mark, read_mark
+from paleotype.files import value_digest, write_atomically
+from paleotype.io.report_mark import PAGE, Mark, read_mark
 
 LONGEST_NAME = 60  # letters, each of up to four bytes
 
@@ -50,7 +50,7 @@ class Destination:
         for name in (read_mark(folder) or Mark()).files:
             if not (folder / name).is_dir():
                 (folder / name).unlink(missing_ok=True)
-        write_whole(folder / PAGE, Mark(self._about, files).put_in(page))
+        write_atomically(folder / PAGE, Mark(self._about, files).put_in(page))
         return folder
 
     @property

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from paleotype.collection.reading import page_name
-from paleotype.wording import counted, listed
+from paleotype.console import counted, listed
+from paleotype.data.reading import page_name
 
 TEMPLATES = Path(__file__).with_name("templates")
 

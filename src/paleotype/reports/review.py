@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from paleotype.collection.paths import folded
-from paleotype.files import value_digest, write_whole, written_name
-from paleotype.imaging.report_mark import PAGE
+from paleotype.data.paths import folded
+from paleotype.files import value_digest, write_atomically, written_name
 from paleotype.inference.batch.books import book_of
-from paleotype.inference.batch.rows import Row
+from paleotype.inference.batch.rows import OutputRow
 from paleotype.inference.batch.sources import Source, Unfinished, normalised
-from paleotype.inference.batch.work import Answer
+from paleotype.inference.batch.work import PageResult
 from paleotype.inference.predictor import Model
+from paleotype.io.report_mark import PAGE
 from paleotype.reports.folders import Destination
 from paleotype.reports.pages import joined_script, render_page
 
@@ -24,7 +24,7 @@ PAGE_PICTURE, INPUTS_PICTURE, FACTS = ".page.thm", ".inputs.thm", ".json"
 PREVIEW_FILE = re.compile(r"([0-9a-f]{16})\.(page\.thm|inputs\.thm|json)")
 SCRIPTS = ("review/decisions", "review/table", "review/listing", "review/viewer", "review/main")
 
-Answers = Iterable[tuple[Source, list[Row]]]
+Answers = Iterable[tuple[Source, list[OutputRow]]]
 
 
 class ReviewFolder:
@@ -39,9 +39,9 @@ class ReviewFolder:
             self._destination.write_page(render_page("review/unfinished.html"), PREVIEWS)
         # The browser keeps decisions under this name: the same if the folder is moved, or made anew.
         if not (self._previews / IDENTITY).exists():
-            write_whole(self._previews / IDENTITY, value_digest(str(self._folder.resolve()))[:16])
+            write_atomically(self._previews / IDENTITY, value_digest(str(self._folder.resolve()))[:16])
 
-    def keep(self, answer: Answer) -> None:
+    def keep(self, answer: PageResult) -> None:
         stem, preview = self._stem(answer.source, answer.row.page), answer.preview
         assert preview is not None
         # The facts come last, so a preview that has them is whole.
@@ -52,7 +52,7 @@ class ReviewFolder:
             FACTS: facts,
         }.items():
             if content:
-                write_whole(self._previews / f"{stem}{ending}", content)
+                write_atomically(self._previews / f"{stem}{ending}", content)
 
     def lacking(self, answers: Answers) -> Iterator[Unfinished]:
         """The files with rows that a run without this report wrote."""

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from rich.console import Console
 from rich.table import Column, Table
 
+from paleotype.console import counted
 from paleotype.evaluation.head_scores import in_words
 from paleotype.evaluation.intervals import SCORES, Interval
 from paleotype.evaluation.metrics import Scores
-from paleotype.wording import counted
 
 MANY_CLASSES = 15
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from numpy.typing import NDArray
 
-from paleotype.collection.items import Item
-from paleotype.collection.reading import page_name
+from paleotype.data.collection import Item
+from paleotype.data.reading import page_name
 from paleotype.evaluation.similarity import ClassSimilarity
-from paleotype.files import whole_file
+from paleotype.files import atomic_write
 from paleotype.reports.folders import Destination
 from paleotype.reports.pages import joined_script, render_page
 from paleotype.reports.similarity_figures import class_marks, features_figure, heat_map_figure, spaced
@@ -66,7 +66,7 @@ def write_likeness(likeness: Likeness, destination: Destination) -> Path:
     for name, table in tables.items():
         write_csv(folder / name, *table)
     for name, figure in figures.items():
-        with whole_file(folder / name) as partial, warnings.catch_warnings():
+        with atomic_write(folder / name) as partial, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has such names in full
             figure.savefig(partial)
     return folder

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from paleotype.collection.tables import column_key, read_named
+from paleotype.data.tables import column_key, read_named
 from paleotype.errors import PaleotypeError
 from paleotype.synthesis.drawing import check_shaping, letters_of
 from paleotype.synthesis.fonts import slug

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from paleotype.imaging.scan import Grey
+from paleotype.io.scan import Grey
 
 
 def mottle(width: int, height: int, cells: int, random: np.random.Generator) -> np.ndarray:

@@ -9,7 +9,7 @@ from fontTools.ttLib import TTFont
 from PIL import Image, ImageDraw, features
 
 from paleotype.errors import PaleotypeError
-from paleotype.imaging.scan import Grey
+from paleotype.io.scan import Grey
 from paleotype.synthesis.fonts import Face, sized
 
 EM = 128  # the size at which a glyph is drawn, once, before it is distorted

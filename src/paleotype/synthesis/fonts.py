@@ -11,8 +11,8 @@ from pathlib import Path
 from fontTools.ttLib import TTCollection, TTFont
 from PIL import ImageFont
 
+from paleotype.console import counted, listed
 from paleotype.errors import PaleotypeError
-from paleotype.wording import counted, listed
 
 COLLECTION_SUFFIXES = (".ttc", ".otc")
 FONT_SUFFIXES = (".ttf", ".otf", ".woff", *COLLECTION_SUFFIXES)

@@ -7,7 +7,7 @@ from itertools import cycle, islice, repeat
 import cv2
 import numpy as np
 
-from paleotype.imaging.scan import Grey
+from paleotype.io.scan import Grey
 from paleotype.synthesis.alphabets import Alphabet, Form
 from paleotype.synthesis.damage import scan_badly
 from paleotype.synthesis.drawing import EM, repertoire

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from paleotype.imaging.scan import Grey
+from paleotype.io.scan import Grey
 from paleotype.synthesis.damage import mottle
 from paleotype.synthesis.fonts import Face, sized
 

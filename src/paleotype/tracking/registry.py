@@ -15,7 +15,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from mlflow.types import ColSpec, Schema
 
 from paleotype.errors import PaleotypeError
-from paleotype.files import cache_folder, write_whole
+from paleotype.files import cache_folder, write_atomically
 from paleotype.tracking.runs import Experiment, Run
 from paleotype.tracking.store import Store, unless_it_exists
 
@@ -43,7 +43,7 @@ def log_model(run: Run, model_file: Path) -> None:
             shutil.copyfile(source, copy)
         mlflow.pyfunc.save_model(
             str(folder / MODEL_FOLDER),
-            loader_module="paleotype.workflows.serving",
+            loader_module="paleotype.service.mlflow_model",
             data_path=str(shutil.copyfile(model_file, folder / MODEL_FILE)),
             code_paths=[str(folder / "paleotype")],
             signature=ModelSignature(Schema([ColSpec("binary", "image")])),
@@ -109,7 +109,7 @@ def download_model(uri: str) -> Path:
             remedy = f"It has {known}." if known else "Train a model first."
             raise PaleotypeError(f"MLflow has no model {uri}. {remedy}") from error
     kept = cache_folder() / "models" / f"{hashlib.sha256(content).hexdigest()}.onnx"
-    write_whole(kept, content)
+    write_atomically(kept, content)
     return kept
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
-from paleotype.collection.items import Collection
+from paleotype.data.collection import Collection
 from paleotype.files import value_digest
 from paleotype.tracking.store import Store, safe_name
 from paleotype.workspace import dvc_experiment, project_root

@@ -14,7 +14,7 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from paleotype.errors import PaleotypeError
-from paleotype.files import value_digest, whole_file
+from paleotype.files import atomic_write, value_digest
 from paleotype.workspace import database_fault, project_root
 
 SQLITE = "sqlite:///"
@@ -52,7 +52,7 @@ class Store:
         # Two processes that create the tables at once, or one that is killed, would leave half a database.
         with self.locked():
             if not database.exists():
-                with whole_file(database) as partial:
+                with atomic_write(database) as partial:
                     MlflowClient(_sqlite_uri(partial))
 
     def locked(self) -> AbstractContextManager[object]:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from paleotype.config.schema import AugmentationConfig
-from paleotype.imaging.scan import Grey
+from paleotype.io.scan import Grey
 
 
 class Augmenter:

@@ -16,13 +16,13 @@ from sklearn.svm import SVC
 
 from paleotype.config.schema import ClassifierConfig
 from paleotype.training.classical_graph import classical_graph
-from paleotype.training.describing import described, info_for
-from paleotype.training.job import Exported, Job
+from paleotype.training.job import Exported, TrainingJob
+from paleotype.training.metadata import described, info_for
 
 VOTERS = ("knn", "forest", "svm")
 
 
-def run(job: Job) -> Exported:
+def run(job: TrainingJob) -> Exported:
     config = job.config.classifier
     assert config is not None
     started = time.perf_counter()

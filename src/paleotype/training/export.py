@@ -20,7 +20,7 @@ from paleotype.inference.model_file import (
     parse_info,
 )
 from paleotype.networks.network import Network
-from paleotype.training.describing import described, info_for
+from paleotype.training.metadata import described, info_for
 
 for _name in ("torch.onnx", "onnxscript", "onnx_ir"):
     logging.getLogger(_name).setLevel(logging.ERROR)

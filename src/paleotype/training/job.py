@@ -7,15 +7,15 @@ from pathlib import Path
 
 from numpy.typing import NDArray
 
-from paleotype.collection.items import Item
-from paleotype.collection.prepared import Prepared
 from paleotype.config.schema import ModelConfig
+from paleotype.data.cache import Prepared
+from paleotype.data.collection import Item
 from paleotype.inference.model_file import Head
 from paleotype.training.history import Check
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     config: ModelConfig
     heads: list[Head]
     prepared: Prepared

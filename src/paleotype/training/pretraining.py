@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,14 +11,19 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from paleotype.config.schema import ModelConfig
-from paleotype.imaging.patches import stretch
+from paleotype.console import counted, listed, progress
+from paleotype.errors import PaleotypeError
+from paleotype.files import write_atomically
+from paleotype.inference.model_file import LABEL, Head
 from paleotype.networks.network import Network
 from paleotype.parallel.memory import keep_freed_memory
-from paleotype.progress import progress
-from paleotype.synthesis.lettering import LETTERS, Sheet, Sort, cut_patch, set_sheet
+from paleotype.synthesis.fonts import find_faces
+from paleotype.synthesis.lettering import LETTERS, Sheet, Sort, cast, cut_patch, set_sheet
 from paleotype.training.augmentation import Augmenter
+from paleotype.training.export import export
 from paleotype.training.history import learning_rate
 from paleotype.training.machine import precision
+from paleotype.views.patches import stretch
 
 SHEETS = 200  # in use at once; each step replaces one
 FACE_WEIGHT = 0.15  # naming the face is of little use alone
@@ -70,3 +77,22 @@ def _batches(faces: Sequence[list[Sort]], config: ModelConfig) -> Iterator[list[
             pixels, letters = cut_patch(sheet, config.view.size, random)
             samples.append((augment(stretch(pixels[None])[0][0], int(random.integers(2**32))), letters, face))
         yield [torch.from_numpy(np.array(column)) for column in zip(*samples, strict=True)]
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    faces: int
+    letters_read: float
+    notes: list[str]
+
+
+def pretrain_on_fonts(fonts: Sequence[Path], config: ModelConfig, output: Path) -> Pretrained:
+    faces, notes = find_faces(fonts)
+    latin = {face.label: sorts for face in faces if (sorts := cast(face))}
+    if len(latin) < 2:
+        raise PaleotypeError(f"Pretraining needs two Latin faces or more, and has {len(latin)}. Add fonts.")
+    if others := [face.label for face in faces if face.label not in latin]:
+        notes.append(f"Skipped {counted(len(others), 'face')} without Latin letters: {listed(others, 3)}.")
+    network, letters_read = pretrain(list(latin.values()), config)
+    write_atomically(output, export(network, config, [Head(LABEL, list(latin))]))
+    return Pretrained(len(latin), letters_read, notes)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
-from paleotype.collection.items import Item
-from paleotype.collection.prepared import Prepared
 from paleotype.config.schema import ModelConfig
-from paleotype.imaging.scan import Grey
+from paleotype.data.cache import Prepared
+from paleotype.data.collection import Item
 from paleotype.inference.model_file import LABEL, ORIENTATION, Head
+from paleotype.io.scan import Grey
 from paleotype.training.augmentation import Augmenter
 from paleotype.training.job import centres
 

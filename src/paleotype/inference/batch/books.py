@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from paleotype.errors import PaleotypeError
-from paleotype.inference.batch.rows import Row
+from paleotype.inference.batch.rows import OutputRow
 from paleotype.inference.batch.sources import Source, normalised
 from paleotype.spreadsheet import write_csv
 
@@ -25,7 +25,7 @@ def check_replaceable(path: Path) -> None:
 
 def write_books(
     path: Path,
-    answers: Iterable[tuple[Source, list[Row]]],
+    answers: Iterable[tuple[Source, list[OutputRow]]],
     root: Path,
     depth: int | None,
     classes: Sequence[str],

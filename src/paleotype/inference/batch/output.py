@@ -10,17 +10,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from paleotype.errors import PaleotypeError
-from paleotype.files import file_digest, whole_file
-from paleotype.inference.batch.ledger import Ledger
+from paleotype.files import atomic_write, file_digest
+from paleotype.inference.batch.index import RunIndex
 from paleotype.inference.batch.rows import ForeignRowError, RowFormat
 
 LOCK_WAIT = 2  # seconds: a run that was just killed may still hold the lock
 
 
 class Output:
-    def __init__(self, path: Path, rows: RowFormat, ledger: Ledger) -> None:
+    def __init__(self, path: Path, rows: RowFormat, index: RunIndex) -> None:
         self._name, self._path = path, path.resolve()
-        self._rows, self._ledger = rows, ledger
+        self._rows, self._index = rows, index
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -47,7 +47,7 @@ class Output:
                             f"{self._name} holds rows of the model {row.model}, and this one is {model}."
                             " Give that model with -m, or choose another -o."
                         )
-                    self._ledger.add_row(row)
+                    self._index.add_row(row)
             except ForeignRowError as error:
                 raise PaleotypeError(
                     f"{self._name} line {error} is not a row of paleotype classify."
@@ -55,14 +55,14 @@ class Output:
                 ) from None
 
     def settle(self) -> None:
-        """Make the file hold the ledger's rows and no others, in order, in one step."""
+        """Make the file hold the index's rows and no others, in order, in one step."""
         if self._path.exists():
             wanted = hashlib.sha256()
             for line in self._lines():
                 wanted.update(line)
             if wanted.hexdigest() == file_digest(self._path):
                 return
-        with self._writing(), whole_file(self._path) as partial, partial.open("wb") as file:
+        with self._writing(), atomic_write(self._path) as partial, partial.open("wb") as file:
             if self._path.exists():
                 partial.chmod(self._path.stat().st_mode)
             file.writelines(self._lines())
@@ -82,7 +82,7 @@ class Output:
             yield append
 
     def _lines(self) -> Iterator[bytes]:
-        return map(str.encode, chain([self._rows.header()], self._ledger.lines()))
+        return map(str.encode, chain([self._rows.header()], self._index.lines()))
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from paleotype.imaging.pictures import fitted, jpeg
-from paleotype.imaging.scan import Grey, Scan
-from paleotype.imaging.views import Inputs
 from paleotype.inference.evidence import Evidence, judge
 from paleotype.inference.prediction import Prediction
 from paleotype.inference.predictor import Model
+from paleotype.io.pictures import fitted, jpeg
+from paleotype.io.scan import Grey, Scan
+from paleotype.views.inputs import Inputs
 
 PAGE_SIDE = 480
 INPUT_SIDE = 224

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from paleotype.inference.model_file import Head
-from paleotype.inference.prediction import Answer, Prediction
+from paleotype.inference.prediction import HeadPrediction, Prediction
 from paleotype.spreadsheet import cell_text, csv_line
 
 ANSWER = ("path", "page", "status", "label", "confidence", "message", "second_label", "second_share")
@@ -16,7 +16,7 @@ DECIMALS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class OutputRow:
     path: str
     page: int
     pages: int  # in the file
@@ -27,7 +27,7 @@ class Row:
     line: str  # as written
 
     @classmethod
-    def of(cls, fields: Mapping[str, Any], line: str) -> "Row":
+    def of(cls, fields: Mapping[str, Any], line: str) -> "OutputRow":
         path, status, model, stamp = (str(fields[key]) for key in ("path", "status", "model", "file_stamp"))
         label = fields["label"] or None
         return cls(path, int(fields["page"]), int(fields["pages"]), status, label, model, stamp, line)
@@ -42,7 +42,7 @@ class RowFormat(Protocol):
 
     def line(self, fields: Mapping[str, Any]) -> str: ...
 
-    def parse(self, lines: Iterable[str]) -> Iterator[Row]:
+    def parse(self, lines: Iterable[str]) -> Iterator[OutputRow]:
         """Leaves out a last row that an interruption cut short."""
 
 
@@ -59,7 +59,7 @@ def row_fields(prediction: Prediction, pages: int, model: str, file_stamp: str) 
     }
 
 
-def answer_fields(answer: Answer) -> dict[str, Any]:
+def answer_fields(answer: HeadPrediction) -> dict[str, Any]:
     return {key: _rounded(getattr(answer, key)) for key in ("label", "confidence", "probabilities")}
 
 
@@ -84,7 +84,7 @@ class CsvRows:
         others = (answer.get(key) for answer in answers for key in ("label", "confidence"))
         return csv_line([*map(fields.get, ANSWER), *probabilities, *others, *map(fields.get, ORIGIN)])
 
-    def parse(self, lines: Iterable[str]) -> Iterator[Row]:
+    def parse(self, lines: Iterable[str]) -> Iterator[OutputRow]:
         records = _records(lines)
         number, header = 1, None
         try:
@@ -93,7 +93,7 @@ class CsvRows:
                     header = _our_header(record)
                 elif record.endswith("\n") and record.count('"') % 2 == 0:
                     cells = map(cell_text, next(csv.reader([record], strict=True)))
-                    yield Row.of(dict(zip(header, cells, strict=True)), record)
+                    yield OutputRow.of(dict(zip(header, cells, strict=True)), record)
         except (ValueError, csv.Error) as error:
             raise ForeignRowError(number) from error
 
@@ -129,10 +129,10 @@ class JsonRows:
     def line(self, fields: Mapping[str, Any]) -> str:
         return json.dumps(fields, ensure_ascii=False) + "\n"
 
-    def parse(self, lines: Iterable[str]) -> Iterator[Row]:
+    def parse(self, lines: Iterable[str]) -> Iterator[OutputRow]:
         for number, line in enumerate(lines, 1):
             try:
-                row = Row.of(json.loads(line), line)
+                row = OutputRow.of(json.loads(line), line)
             except json.JSONDecodeError as error:
                 began_as_ours = number > 1 or self.OPENING.startswith(line[: len(self.OPENING)])
                 if line.endswith("\n") or not began_as_ours:

@@ -7,21 +7,22 @@ from typing import Any
 
 from paleotype.errors import UnreadableImageError
 from paleotype.files import file_digest
-from paleotype.imaging.decoding import count_pages, read_scan
-from paleotype.imaging.scan import Scan
 from paleotype.inference.batch.previews import Preview, classify_with_preview
-from paleotype.inference.batch.rows import Row, RowFormat, row_fields
+from paleotype.inference.batch.rows import OutputRow, RowFormat, row_fields
 from paleotype.inference.batch.sources import Source, Unfinished
 from paleotype.inference.prediction import Prediction
 from paleotype.inference.predictor import Model
+from paleotype.io.decoding import count_pages, read_scan
+from paleotype.io.pages import file_page
+from paleotype.io.scan import Scan
 from paleotype.parallel import Executor
-from paleotype.parallel.steps import InSteps
+from paleotype.parallel.pool import InSteps
 
 CRASHED = "the decoder crashed on this file, or memory ran out"
 
 
 @dataclass(frozen=True)
-class Job:
+class PageClassifier:
     """What every worker holds."""
 
     model: Model
@@ -36,9 +37,9 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class PageResult:
     source: Source
-    row: Row
+    row: OutputRow
     preview: Preview | None
 
 
@@ -50,19 +51,19 @@ class FileTask:
     failure: str | None = None
     digest: str = ""  # of the content, for previews
 
-    def steps(self, job: Job) -> Iterator["FileTask | None"]:
+    def steps(self, job: PageClassifier) -> Iterator["FileTask | None"]:
         counted = self._counted(job)
         yield None
         yield counted
 
-    def _counted(self, job: Job) -> "FileTask":
+    def _counted(self, job: PageClassifier) -> "FileTask":
         try:
-            pages = count_pages(self.source.path)
+            pages = count_pages(file_page(self.source.path))
             return replace(self, pages=pages, digest=file_digest(self.source.path) if job.previews else "")
         except (UnreadableImageError, OSError) as error:
             return replace(self, failure=str(error))
 
-    def crashed(self, job: Job) -> "FileTask":
+    def crashed(self, job: PageClassifier) -> "FileTask":
         return replace(self, failure=CRASHED)
 
     def page_tasks(self) -> Iterator["PageTask"]:
@@ -78,7 +79,7 @@ class PageTask:
     failure: str | None
     digest: str
 
-    def steps(self, job: Job) -> Iterator[Answer | None]:
+    def steps(self, job: PageClassifier) -> Iterator[PageResult | None]:
         """Decode, classify and write the row. That is None for a file removed since the run began."""
         scan = self.failure or self._decoded(job)
         yield None
@@ -86,14 +87,14 @@ class PageTask:
         yield None
         yield self._unreadable(found, job) if isinstance(found, str) else self._answer(*found, job)
 
-    def _decoded(self, job: Job) -> Scan | str:
+    def _decoded(self, job: PageClassifier) -> Scan | str:
         """Or why it cannot be."""
         try:
-            return read_scan(self.source.path, self.page, job.model.long_side)
+            return read_scan(file_page(self.source.path, self.page), job.model.long_side)
         except UnreadableImageError as error:
             return str(error)
 
-    def _classified(self, scan: Scan, job: Job) -> tuple[Prediction, Preview | None] | str:
+    def _classified(self, scan: Scan, job: PageClassifier) -> tuple[Prediction, Preview | None] | str:
         try:
             if job.previews:
                 return classify_with_preview(job.model, scan, self.digest)
@@ -101,25 +102,25 @@ class PageTask:
         except UnreadableImageError as error:
             return str(error)
 
-    def crashed(self, job: Job) -> Answer | None:
+    def crashed(self, job: PageClassifier) -> PageResult | None:
         return self._unreadable(CRASHED, job)
 
-    def _unreadable(self, cause: str, job: Job) -> Answer | None:
+    def _unreadable(self, cause: str, job: PageClassifier) -> PageResult | None:
         if self.source.was_removed():
             return None
         prediction = Prediction("unreadable", message=cause)
         preview = Preview.without_pictures(prediction, self.digest) if job.previews else None
         return self._answer(prediction, preview, job)
 
-    def _answer(self, prediction: Prediction, preview: Preview | None, job: Job) -> Answer:
+    def _answer(self, prediction: Prediction, preview: Preview | None, job: PageClassifier) -> PageResult:
         placed = replace(prediction, path=self.source.name, page=self.page)
         fields = row_fields(placed, self.pages, job.model.identity, self.source.stamp)
-        return Answer(self.source, Row.of(fields, job.rows.line(fields)), preview)
+        return PageResult(self.source, OutputRow.of(fields, job.rows.line(fields)), preview)
 
 
 def classify_files(
-    files: Iterable[Unfinished], job: Job, executor: Executor
-) -> Generator[Answer, None, None]:
+    files: Iterable[Unfinished], job: PageClassifier, executor: Executor
+) -> Generator[PageResult, None, None]:
     """The missing pages of each file, in order. The pages of one long book are spread over all workers."""
     tasks = (FileTask(file.source, file.done, file.pages) for file in files)
     if not (first := list(islice(tasks, 1))):

@@ -4,7 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from paleotype.files import write_whole
+from paleotype.files import write_atomically
 from paleotype.inference.layout.document import LayoutError
 
 MARK = re.compile(rb"<!-- paleotype model=(\w+) inputs=(\w+) content=(\w+) -->\n\Z")
@@ -28,7 +28,7 @@ def is_current(copy: Path, model: str, inputs: str) -> bool:
 def write_copy(copy: Path, content: bytes, model: str, inputs: str) -> None:
     content = re.sub(rb"<!-- paleotype model=[\w =]+-->", b"", content)  # of a copy given as the original
     mark = f"<!-- paleotype model={model} inputs={inputs} content={_digest(content)} -->\n"
-    write_whole(copy, content + mark.encode())
+    write_atomically(copy, content + mark.encode())
 
 
 def _digest(content: bytes) -> str:

@@ -4,29 +4,29 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.imaging.decoding import count_pages, read_scan
-from paleotype.imaging.scan import Grey, Scan
 from paleotype.inference.layout.document import Layout, LayoutError, Sheet
 from paleotype.inference.prediction import Prediction
 from paleotype.inference.predictor import Model
+from paleotype.io.decoding import count_pages, read_scan
+from paleotype.io.pages import PageRef
+from paleotype.io.scan import Grey, Scan
 
 SHAPE_TOLERANCE = 0.03  # between the proportions of the scan and of the page that the file describes
 PAPER_SHARE = 50  # percentile of a region's pixels that is paper, whether the ink is dark or light
 
 
-def annotate(layout: Layout, image: Path, model: Model) -> Iterator[tuple[str, Prediction]]:
+def annotate(layout: Layout, image: PageRef, model: Model) -> Iterator[tuple[str, Prediction]]:
     """Record each region's answer in `layout`. A region that has no script to name is left as it was."""
     sheets, pages = layout.sheets(), count_pages(image)
     if len(sheets) != pages:
         raise LayoutError(f"it describes {len(sheets)} pages, and the scan has {pages}")
     for page, sheet in enumerate(sheets, 1):
-        scan = read_scan(image, page, model.long_side)
+        scan = read_scan(image.at_page(page), model.long_side)
         for region in sheet.regions:
             part = scan.changed(partial(_cut, sheet, region.outline))
             if part.pixels.size:

@@ -1,1 +1,0 @@
-"""Labelled images: reading, splitting and preparing them."""

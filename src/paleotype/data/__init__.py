@@ -1,0 +1,1 @@
+"""Labelled collections: reading, splitting, near-duplicates and the cache of prepared inputs."""

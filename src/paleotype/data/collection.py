@@ -1,0 +1,89 @@
+"""What a collection is: one item for each labelled page."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from paleotype.files import value_digest
+from paleotype.io.pages import PageRef
+from paleotype.taxonomy import Node
+
+Split = Literal["train", "val", "test"]
+LABEL = "label"  # the name of the main head
+PREFIX_END = "/"  # between a merged collection's prefix and its class
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A labelled page."""
+
+    ref: PageRef
+    name: str  # the path as the user knows it: relative to the collection, with forward slashes
+    digest: str  # of the file's content
+    label: str  # of a mixed page, the class with the greatest share
+    book: str | None = None
+    split: Split | None = None
+    duplicate_group: str | None = (
+        None  # shared by the pages, and whole books, that near-duplicates tie together
+    )
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # the table's other columns
+    # By head, each class's weight. The label's are here only for a mixed page.
+    targets: Mapping[str, Mapping[str, float]] = field(default_factory=dict, compare=False)
+
+    @property
+    def page(self) -> int:
+        return self.ref.page
+
+    @property
+    def is_mixed(self) -> bool:
+        return LABEL in self.targets
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        return self.targets.get(LABEL) or {self.label: 1.0}
+
+    @property
+    def key(self) -> str:
+        """Names this page's pixels, wherever the file lies."""
+        return f"{self.digest}-{self.page}"
+
+    @property
+    def group(self) -> str:
+        """What stays on one side of a split, and what intervals resample."""
+        return self.duplicate_group or self.book or self.key
+
+
+@dataclass(frozen=True)
+class Collection:
+    name: str
+    items: tuple[Item, ...]
+    notes: tuple[str, ...] = ()  # sentences that belong beside any score from this collection
+    taxonomy: tuple[Node, ...] = ()  # the tree above its classes, if it has one
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted({label for item in self.items for label in item.weights})
+
+    @property
+    def has_books(self) -> bool:
+        return any(item.book for item in self.items)
+
+    @property
+    def digest(self) -> str:
+        """Changes with any image, label or book, and with nothing else."""
+        labels = (repr(sorted(item.weights.items())) if item.is_mixed else item.label for item in self.items)
+        pages = zip(self.items, labels, strict=True)
+        return value_digest(sorted((item.key, label, item.book or "") for item, label in pages))
+
+    @property
+    def split_digest(self) -> str:
+        return value_digest(sorted((item.key, item.split or "") for item in self.items))
+
+    def having(self, items: Iterable[Item]) -> "Collection":
+        return replace(self, items=tuple(items))
+
+    def part(self, *splits: Split) -> "Collection":
+        return self.having(item for item in self.items if item.split in splits)

@@ -1,0 +1,153 @@
+"""Find the pages that are copies of one another, and group their books so that no split parts them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from paleotype.console import counted, listed, progress
+from paleotype.data.collection import Collection, Item
+from paleotype.data.duplicates.features import at_working_size
+from paleotype.data.duplicates.glyphs import is_glyph_sized, outline_code, outline_of, same_glyph
+from paleotype.data.duplicates.index import candidate_codes, candidate_pages
+from paleotype.data.duplicates.overlay import find_transform, same_page
+from paleotype.data.survey import Look, Survey, read_for_comparison, survey_folder
+from paleotype.files import value_digest, write_atomically
+from paleotype.parallel import Executor
+
+Link = tuple[str, str]
+Page = tuple[Item, Look]
+
+
+@dataclass(frozen=True)
+class Copies:
+    """Two or more items that show the same page."""
+
+    items: tuple[Item, ...]
+    blank: bool  # one empty image that stands in for the missing leaves of many books gives nothing away
+
+    @property
+    def exact(self) -> bool:
+        return len({item.key for item in self.items}) == 1
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({item.label for item in self.items})
+
+    @property
+    def splits(self) -> set[str]:
+        return {item.split for item in self.items if item.split}
+
+
+def find_copies(collection: Collection, survey: Survey, executor: Executor) -> list[Copies]:
+    readable = [item for item in collection.items if item.key in survey.looks]
+    # In order of content, so that renaming files changes nothing.
+    pages = [(item, survey.looks[key]) for key, item in sorted({item.key: item for item in readable}.items())]
+    leader = components(_cached_links(pages, survey.glyphs, executor))
+    sets = defaultdict(list)
+    for item in readable:
+        sets[leader.get(item.key, item.key)].append(item)
+    return [
+        Copies(tuple(items), blank=all(survey.looks[item.key].blank for item in items))
+        for items in sets.values()
+        if len(items) > 1
+    ]
+
+
+def components(links: Iterable[Link]) -> dict[str, str]:
+    """For each linked name, the first in sorted order of all that it is connected with."""
+    names, ends = np.unique(np.array(list(links), object).reshape(-1), return_inverse=True)
+    graph = coo_array((np.ones(len(ends) // 2), (ends[::2], ends[1::2])), shape=(len(names),) * 2)
+    first: dict[int, str] = {}
+    parts = connected_components(graph, directed=False)[1]
+    return {name: first.setdefault(part, name) for name, part in zip(names, parts, strict=True)}
+
+
+def _cached_links(pages: list[Page], glyphs: bool, executor: Executor) -> list[Link]:
+    path = survey_folder() / "links" / f"{value_digest([item.key for item, _ in pages])}.json"
+    with suppress(OSError, ValueError):
+        return [(first, second) for first, second in json.loads(path.read_bytes())]
+    links = _links(pages, glyphs, executor)
+    write_atomically(path, json.dumps(links))
+    return links
+
+
+def _links(pages: list[Page], glyphs: bool, executor: Executor) -> list[Link]:
+    """A page's features all point to its closest copy, so sets are searched again, by one page of each."""
+    links: list[Link] = []
+    tried: set[Link] = set()
+    while found := [*_page_links(pages, tried, executor), *_glyph_links(pages, glyphs)]:
+        links += found
+        leaders = set(components(links).values())
+        pages = [(item, look) for item, look in pages if item.key in leaders]
+    return links
+
+
+def _page_links(pages: list[Page], tried: set[Link], executor: Executor) -> Iterator[Link]:
+    candidates = {
+        (pages[first][0].key, pages[second][0].key): (pages[first], pages[second])
+        for first, second in candidate_pages([look.features for _, look in pages])
+    }
+    pairs = [pair for keys, pair in candidates.items() if keys not in tried]
+    tried.update(candidates)
+    return filter(
+        None, progress(executor.map(_verified_link, pairs), "Comparing pages", len(pairs), unit="pair")
+    )
+
+
+def _verified_link(pair: tuple[Page, Page]) -> Link | None:
+    (first, first_look), (second, second_look) = pair
+    transform = find_transform(first_look.features, second_look.features)
+    if transform is None:
+        return None
+    one, other = (at_working_size(read_for_comparison(item, look.facts)) for item, look in pair)
+    return (first.key, second.key) if same_page(one, other, transform) else None
+
+
+def _glyph_links(pages: list[Page], glyphs: bool) -> Iterator[Link]:
+    small = [glyphs or is_glyph_sized(look.facts.width, look.facts.height) for _, look in pages]
+    if not any(small):
+        return
+    outlines = [outline_of(look.thumbnail) for _, look in pages]
+    for first, second in candidate_codes(np.array([outline_code(outline) for outline in outlines])):
+        if (small[first] or small[second]) and same_glyph(outlines[first], outlines[second]):
+            yield pages[first][0].key, pages[second][0].key
+
+
+def group_duplicates(collection: Collection, copies: list[Copies]) -> Collection:
+    inked = [found for found in copies if not found.blank]
+    leader = components((_owner(found.items[0]), _owner(item)) for found in inked for item in found.items[1:])
+    items = tuple(replace(item, duplicate_group=leader.get(_owner(item))) for item in collection.items)
+    notes = (*collection.notes, *_conflict_notes(inked), *_book_notes(items, inked))
+    return Collection(collection.name, items, tuple(dict.fromkeys(notes)))
+
+
+def _owner(item: Item) -> str:
+    return item.book or item.key
+
+
+def _conflict_notes(copies: list[Copies]) -> Iterator[str]:
+    if conflicts := [found for found in copies if len(found.labels) > 1]:
+        example = listed([f"{item.name} is {item.label}" for item in conflicts[0].items], 3)
+        yield (
+            f"Copies of one page have different labels in {counted(len(conflicts), 'case')} ({example}). "
+            "`paleotype audit` shows them."
+        )
+
+
+def _book_notes(items: tuple[Item, ...], copies: list[Copies]) -> Iterator[str]:
+    books = defaultdict(set)
+    for item in items:
+        if item.duplicate_group and item.book:
+            books[item.duplicate_group].add(item.book)
+    if tied := sum(len(names) for names in books.values() if len(names) > 1):
+        widest = max(copies, key=lambda found: len({item.book for item in found.items} - {None}))
+        yield (
+            f"{counted(tied, 'book')} share a page with another book, such as {widest.items[0].name}, and "
+            "books that do are split as one. If that page is a cover sheet or a colour chart, remove it."
+        )

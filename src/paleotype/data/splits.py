@@ -1,0 +1,196 @@
+"""Splits and folds that keep each book, and each set of near-duplicates, on one side.
+
+Only the labels that a book holds and a seeded hash of its name decide where it goes, never its
+number of pages, so adding pages to a book moves no book.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from paleotype.config.schema import SplitConfig
+from paleotype.console import counted, listed
+from paleotype.data.collection import Collection, Item, Split
+from paleotype.errors import PaleotypeError
+from paleotype.files import value_digest
+
+Unit = Callable[[Item], str]  # names what must stay together
+
+
+def split_collection(collection: Collection, config: SplitConfig, seed: int) -> Collection:
+    """Give each item a split. One that the user gave is kept, and what it lacks is cut from `train`."""
+    if config.validation + config.test >= 1:
+        raise PaleotypeError("split.validation and split.test leave nothing to train on. Lower one of them.")
+    unit = _unit(config)
+    items = _fill_gaps(collection.items)
+    given = {item.split for item in items}
+    if "train" not in given:
+        raise PaleotypeError(f"The split of {collection.name} has no `train` pages. Mark some, or remove it.")
+    shares: dict[Split, float] = {"test": config.test, "val": config.validation}
+    wanted = {split: share for split, share in shares.items() if split not in given}
+    # Such as those of a merged collection that had no split, beside one that had.
+    apart = _classes_without_split(collection.items) if wanted != shares else set()
+    cut = {
+        alone: iter(_cut_from_training([i for i in items if (i.label in apart) == alone], unit, own, seed))
+        for alone, own in ((False, wanted), (True, shares))
+    }
+    result = collection.having(next(cut[item.label in apart]) for item in items)
+    return _with_notes(result, split_notes(collection, result, config))
+
+
+def fold_collection(collection: Collection, folds: int, config: SplitConfig, seed: int) -> list[Collection]:
+    """In the k-th collection fold k is `test`. A split that the items had is set aside."""
+    if folds < 2:
+        raise PaleotypeError("Cross-validation needs at least 2 folds.")
+    if config.validation >= 1:
+        raise PaleotypeError("split.validation leaves nothing to train on. Lower it.")
+    unit = _unit(config)
+    fold_of = _deal(_units_by_class(collection.items, unit, seed), folds)
+    if len(fold_of) < folds:
+        raise PaleotypeError(
+            f"{collection.name} has {len(fold_of)} {config.by}s that can be held out, too few for {folds} "
+            f"folds. Ask for fewer folds, or add {config.by}s."
+        )
+    notes = fold_notes(collection, {item.label for item in collection.items if unit(item) in fold_of}, config)
+    result = []
+    for fold in range(folds):
+        items = [
+            replace(item, split="test" if fold_of.get(unit(item)) == fold else "train")
+            for item in collection.items
+        ]
+        items = _cut_from_training(items, unit, {"val": config.validation}, seed, salt=fold)
+        result.append(_with_notes(collection.having(items), notes))
+    return result
+
+
+def _unit(config: SplitConfig) -> Unit:
+    return (lambda item: item.group) if config.by == "book" else (lambda item: f"{item.name} {item.page}")
+
+
+def _with_notes(collection: Collection, notes: Iterable[str]) -> Collection:
+    return replace(collection, notes=tuple(dict.fromkeys([*collection.notes, *notes])))
+
+
+def _classes_without_split(items: Sequence[Item]) -> set[str]:
+    """None at all if one of them shares a book with a class that has a split."""
+    apart = {item.label for item in items} - {item.label for item in items if item.split}
+    others = {item.group for item in items if item.label not in apart}
+    return set() if any(item.group in others for item in items if item.label in apart) else apart
+
+
+def _fill_gaps(items: Sequence[Item]) -> list[Item]:
+    """A page with no split goes where the rest of its book is, and otherwise to `train`."""
+    placed = {item.group: item.split for item in items if item.split}
+    return [replace(item, split=item.split or placed.get(item.group, "train")) for item in items]
+
+
+def _units_by_class(items: Iterable[Item], unit: Unit, seed: object) -> list[list[str]]:
+    """Each class's books in seeded order. Rare classes come first, as they have the least choice."""
+    units = defaultdict(set)
+    for item in items:
+        units[item.label].add(unit(item))
+    return [
+        sorted(units[label], key=lambda name: value_digest([seed, name]))
+        for label in sorted(units, key=lambda label: (len(units[label]), label))
+    ]
+
+
+def _cut_from_training(
+    items: Sequence[Item], unit: Unit, shares: dict[Split, float], seed: int, salt: int | None = None
+) -> list[Item]:
+    training = [item for item in items if item.split == "train"]
+    split_of = _cut(_units_by_class(training, unit, seed if salt is None else [seed, salt]), shares)
+    return [replace(item, split=split_of[unit(item)]) if item.split == "train" else item for item in items]
+
+
+def _cut(classes: list[list[str]], shares: dict[Split, float]) -> dict[str, Split]:
+    split_of: dict[str, Split] = {}
+    # Every class keeps a book to train on, whatever other classes share that book.
+    for books in classes:
+        if not any(book in split_of for book in books):
+            split_of[books[-1]] = "train"
+    for books in classes:
+        free = (book for book in books if book not in split_of)
+        for split, share in shares.items():
+            quota = max(1, int(share * len(books) + 0.5)) if share else 0
+            missing = quota - sum(split_of.get(book) == split for book in books)
+            split_of.update({book: split for _, book in zip(range(missing), free, strict=False)})
+        split_of.update(dict.fromkeys(free, "train"))
+    return split_of
+
+
+def _deal(classes: list[list[str]], folds: int) -> dict[str, int]:
+    """Each book goes to the fold with the fewest of its class, and then with the fewest in all."""
+    only_books = {books[0] for books in classes if len(books) == 1}  # trained on in every fold
+    fold_of: dict[str, int] = {}
+    in_all: Counter[int] = Counter()
+    for books in classes:
+        of_class = Counter(fold_of[book] for book in books if book in fold_of)
+        for book in books:
+            if book not in fold_of and book not in only_books:
+                fold_of[book] = fold = min((of_class[k], in_all[k], k) for k in range(folds))[-1]
+                of_class[fold] += 1
+                in_all[fold] += 1
+    return fold_of
+
+
+def split_notes(given: Collection, result: Collection, config: SplitConfig) -> Iterator[str]:
+    unplaced = sum(item.split is None for item in given.items)
+    if unplaced == len(given):
+        yield from _random_split_note(config)
+    else:
+        yield from leak_notes(result)
+        if unplaced:
+            yield (
+                f"Pages with no split went with their book, or else to training: {unplaced:,}. "
+                "A class with no split at all was split in the usual shares."
+            )
+    if untrained := set(result.classes) - set(result.part("train").classes):
+        yield f"No training pages, so never answered: {listed(sorted(untrained))}."
+    if config.test or result.part("test").items:
+        yield from _unmeasurable_notes(result, set(result.part("test").classes))
+
+
+def fold_notes(collection: Collection, tested: set[str], config: SplitConfig) -> list[str]:
+    return [*_random_split_note(config), *_unmeasurable_notes(collection, tested)]
+
+
+def leak_notes(collection: Collection) -> Iterator[str]:
+    """For a split that the user gave: those that paleotype makes have no such leaks."""
+    remedy = "so the score may be optimistic. Remove the split, and paleotype makes one without leaks."
+    if books := crossing(collection.items, lambda item: item.book):
+        yield f"The given split puts {counted(len(books), 'book')} on two sides ({listed(books)}), {remedy}"
+    tied = [item for item in collection.items if item.book not in books]
+    if twins := crossing(tied, lambda item: item.duplicate_group):
+        yield (
+            f"The given split parts near-duplicates, or books that share them, in "
+            f"{counted(len(twins), 'case')} (`paleotype audit` shows them), {remedy}"
+        )
+
+
+def crossing(items: Iterable[Item], name_of: Callable[[Item], str | None]) -> list[str]:
+    """The names that occur in more than one split."""
+    splits = defaultdict(set)
+    for item in items:
+        if (name := name_of(item)) and item.split:
+            splits[name].add(item.split)
+    return sorted(name for name, found in splits.items() if len(found) > 1)
+
+
+def _random_split_note(config: SplitConfig) -> Iterator[str]:
+    if config.by == "page":
+        yield (
+            "Pages were split at random, so one book, or two copies of one page, can be on both sides: "
+            "the score is optimistic for a new book."
+        )
+
+
+def _unmeasurable_notes(collection: Collection, tested: set[str]) -> Iterator[str]:
+    groups = defaultdict(set)
+    for item in collection.items:
+        groups[item.label].add(item.group)
+    untested = sorted(set(groups) - tested)
+    if alone := [label for label in untested if len(groups[label]) == 1]:
+        yield f"Trained on but not measurable, having only one book: {listed(alone, 20)}."
+    if others := [label for label in untested if len(groups[label]) > 1]:
+        yield f"Trained on but not measurable, having no test pages: {listed(others, 20)}."

@@ -1,0 +1,133 @@
+"""Label tables as people save them: the header is found by its names, wherever it stands."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from paleotype.console import listed
+from paleotype.data.sheets import Line, readings
+from paleotype.data.weights import joined_labels
+from paleotype.errors import PaleotypeError
+
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
+HEADER_WITHIN = 50  # rows from the top
+# The names that a column may have, in lower case and without spaces. The first overrides the rest.
+COLUMNS = {
+    "path": ("path", "image", "file", "filename", "filepath", "imagepath", "imagefile", "imagename", "scan"),
+    "label": ("label", "class", "script", "type", "scripttype", "typeface", "font", "style", "category"),
+    "book": ("book", "bookid", "manuscript", "shelfmark"),
+    "split": ("split",),
+    "page": ("page",),
+}
+NUMBERED_LABEL = re.compile(rf"(?:{'|'.join(COLUMNS['label'])})(\d+)")  # as CLaMM's SCRIPT_TYPE1
+
+IsHeader = Callable[[list[str]], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class LabelRow:
+    line: int
+    path: str
+    label: str
+    book: str
+    split: str
+    page: str
+    others: dict[str, str]
+
+
+def read_table(table: Path) -> list[LabelRow]:
+    (header_line, header), lines = read_named(
+        table, _is_header, "a path and a label column. Start it with `path,label,book`"
+    )
+    places = _places(header, f"{table.name} line {header_line}")
+    numbered = {} if "label" in places else _numbered_labels(header)
+    taken = {*places.values(), *numbered.values()}
+    others = {name: place for place, name in enumerate(header) if name and place not in taken}
+    rows = []
+    for number, cells in lines:
+        known = {column: cells[places[column]] if column in places else "" for column in COLUMNS}
+        rows.append(LabelRow(number, **known, others={name: cells[place] for name, place in others.items()}))
+    if not numbered:
+        return rows
+    several = [(number, [cells[place] for place in numbered.values()]) for number, cells in lines]
+    labels = joined_labels(list(numbered), several, table.name)
+    return [replace(row, label=label) for row, label in zip(rows, labels, strict=True)]
+
+
+def read_named(table: Path, is_header: IsHeader, wanted: str) -> tuple[Line, list[Line]]:
+    """The header, and the rows below it, each as long as it. `wanted` ends "has no header naming"."""
+    found = _headers(readings(table), is_header)
+    if not found:
+        raise PaleotypeError(f"{table.name} has no header naming {wanted}.")
+    if len(found) > 1:
+        raise PaleotypeError(f"{table.name} has labels on {len(found)} sheets. Put them on one.")
+    (header_line, header), lines = found[0]
+    rows = []
+    for number, cells in lines:
+        if any(cells[len(header) :]):
+            raise PaleotypeError(
+                f"{table.name} line {number} has more cells than the header on line {header_line}. "
+                "Put quotation marks around a value that holds the separator."
+            )
+        cells = (cells + [""] * len(header))[: len(header)]
+        if cells != header:  # tables joined end to end repeat it
+            rows.append((number, cells))
+    return (header_line, header), rows
+
+
+def holds_labels(table: Path) -> bool:
+    """False for other files that lie among scans, such as the output of `classify`."""
+    try:
+        # Doubtful letters are for `read_table` to refuse. Here they would pass the table over.
+        headers = _headers(readings(table, guess_letters=True), _is_header)
+    except PaleotypeError:
+        return False
+    return any(not {"status", "confidence"} <= set(header) for (_, header), _ in headers)
+
+
+def _headers(ways: Iterator[Iterator[Line]], is_header: IsHeader) -> list[tuple[Line, Iterator[Line]]]:
+    """Each reading of the file that has a header: that line, and the lines after it."""
+    found, failure = [], None
+    for lines in ways:
+        try:
+            if header := next((line for line in islice(lines, HEADER_WITHIN) if is_header(line[1])), None):
+                found.append((header, lines))
+        except PaleotypeError as error:  # under the wrong delimiter, quotation marks need not pair up
+            failure = error
+    if failure and not found:
+        raise failure
+    return found
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _is_header(cells: list[str]) -> bool:
+    keys = {column_key(cell) for cell in cells}
+    labelled = keys.intersection(COLUMNS["label"]) or _numbered_labels(cells)
+    return bool(keys.intersection(COLUMNS["path"]) and labelled)
+
+
+def _numbered_labels(header: list[str]) -> dict[str, int]:
+    """The place of each, by its number."""
+    matches = {place: NUMBERED_LABEL.fullmatch(column_key(name)) for place, name in enumerate(header)}
+    return {match[1]: place for place, match in matches.items() if match}
+
+
+def _places(header: list[str], where: str) -> dict[str, int]:
+    keys = [column_key(name) for name in header]
+    places = {}
+    for column, names in COLUMNS.items():
+        accepted = (column,) if column in keys else names
+        matches = [place for place, key in enumerate(keys) if key in accepted]
+        if len(matches) > 1:
+            raise PaleotypeError(
+                f"{where} has several columns that could be the {column}: "
+                f"{listed([header[place] for place in matches])}. Name exactly one `{column}`."
+            )
+        if matches:
+            places[column] = matches[0]
+    return places

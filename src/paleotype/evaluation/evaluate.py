@@ -1,0 +1,112 @@
+"""Scoring a model file on a collection."""
+
+import json
+import os
+import time
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from statistics import mean
+
+from paleotype.console import counted, listed, progress
+from paleotype.data.collection import Collection, Item
+from paleotype.data.merge import in_terms_of
+from paleotype.errors import PaleotypeError
+from paleotype.evaluation.head_scores import head_scores
+from paleotype.evaluation.metrics import Outcome, Scores, score
+from paleotype.evaluation.targets import with_targets
+from paleotype.files import write_atomically
+from paleotype.inference.model_file import mark
+from paleotype.inference.prediction import HeadPrediction, Prediction
+from paleotype.inference.predictor import Model
+from paleotype.io.pages import file_page
+from paleotype.parallel import Executor
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    outcomes: list[Outcome]
+    pages_per_second: float  # on one core, decoding included
+    model_bytes: int
+    training_seconds: float
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def scores(self) -> Scores:
+        return score(self.outcomes)
+
+    @cached_property
+    def heads(self) -> dict[str, dict[str, float]]:
+        return head_scores(self.outcomes)
+
+
+def evaluate(model: Model, collection: Collection, executor: Executor = Executor()) -> Evaluation:
+    if not collection.items:
+        raise PaleotypeError(
+            f"{collection.name} has no pages to score. Add books, so that some can be held out."
+        )
+    collection = in_terms_of(collection, model.classes)
+    items = with_targets(collection.items, model.other_heads)
+    answers = executor.map(partial(_timed_outcome, Model(model.content, threads=1)), items)
+    outcomes, seconds = zip(*progress(answers, "scoring", len(collection)), strict=True)
+    return Evaluation(
+        list(outcomes),
+        pages_per_second=1 / mean(seconds),
+        model_bytes=len(model.content),
+        training_seconds=model.info.provenance.get("training_seconds", 0.0),
+        notes=(*collection.notes, *_notes(model, list(outcomes))),
+    )
+
+
+def save_evaluation(evaluation: Evaluation, path: Path) -> None:
+    """Image paths are stored relative to the file, so that a project can move."""
+    stored = asdict(evaluation)
+    for outcome in stored["outcomes"]:
+        ref = outcome["item"].pop("ref")
+        outcome["item"] |= {
+            "path": Path(os.path.relpath(ref["path"], path.parent)).as_posix(),
+            "page": ref["page"],
+        }
+        del outcome["prediction"]["path"]
+    write_atomically(path, json.dumps(stored))
+
+
+def load_evaluation(path: Path) -> Evaluation:
+    stored = json.loads(path.read_bytes())
+    outcomes = []
+    for outcome in stored["outcomes"]:
+        image = Path(os.path.normpath(path.parent.absolute() / outcome["item"].pop("path")))
+        item = Item(file_page(image, outcome["item"].pop("page")), **outcome["item"])
+        heads = {
+            name: HeadPrediction(**answer | {"labels": tuple(answer["labels"])})
+            for name, answer in outcome["prediction"].pop("heads").items()
+        }
+        outcomes.append(Outcome(item, Prediction(**outcome["prediction"], path=str(image), heads=heads)))
+    return Evaluation(**stored | {"outcomes": outcomes, "notes": tuple(stored["notes"])})
+
+
+def _timed_outcome(model: Model, item: Item) -> tuple[Outcome, float]:
+    started = time.perf_counter()
+    return Outcome(item, model.classify_page(item.ref)), time.perf_counter() - started
+
+
+def _notes(model: Model, outcomes: list[Outcome]) -> list[str]:
+    seen = set(model.info.seen)
+    items = [outcome.item for outcome in outcomes]
+    notes = []
+    if trained := sum(mark(item.key) in seen for item in items):
+        notes.append(
+            f"The model was trained or calibrated on {trained} of these {counted(len(items), 'page')}, "
+            "so the scores say little about new books."
+        )
+    if books := sorted(
+        {i.book for i in items if i.book and mark(i.book) in seen and mark(i.key) not in seen}
+    ):
+        notes.append(f"The model has seen other pages of books named {listed(books)}, which flatters it.")
+    if lacking := sorted({item.label for item in items} - set(model.classes)):
+        notes.append(f"The model has no class {listed(lacking, len(lacking))}; those pages count as wrong.")
+    if unscored := [h.name for h in model.other_heads if not any(h.name in item.targets for item in items)]:
+        notes.append(f"These pages have no targets for {listed(unscored)}, which is therefore not scored.")
+    if unreadable := [outcome.item.name for outcome in outcomes if outcome.prediction.status == "unreadable"]:
+        notes.append(f"Unreadable, and counted as wrong: {listed(unreadable)}.")
+    return notes

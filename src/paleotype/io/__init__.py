@@ -1,0 +1,1 @@
+"""Sources of pages, their decoders, and ALTO and PAGE files."""

@@ -1,0 +1,119 @@
+"""Read any scan as grey, upright pixels, or say why it cannot be read whole."""
+
+import importlib
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, UnidentifiedImageError
+
+from paleotype.errors import UnreadableImageError
+from paleotype.io.pages import FilePage, PageRef
+from paleotype.io.pixels import band_rows, grey_page, reduction_for
+from paleotype.io.scan import MAX_PIXELS, ImageFacts, Scan, check_size
+from paleotype.io.signatures import BMP, GIF, JPEG, JPEG_2000, PDF, PNG, RIFF, TIFF
+
+# By content, as extensions are often wrong. Anything else is left to Pillow.
+READERS = {"jpeg": JPEG, "png": PNG, "tiff": TIFF, "bitmap": (BMP, RIFF, GIF, *JPEG_2000)}
+PDF_HEADER_WITHIN = 1024  # bytes
+
+
+def count_pages(ref: PageRef) -> int:
+    """Count the pages of the file that this page is in."""
+    with _reader(ref.at_page(1)) as (reader, path):
+        return reader.count_pages(path)
+
+
+def image_facts(ref: PageRef) -> ImageFacts:
+    """Read a page's size and kind from its header."""
+    with _reader(ref) as (reader, path):
+        return reader.read_facts(path, ref.page)
+
+
+def read_scan(ref: PageRef, long_side: int | None = None) -> Scan:
+    """Decode a page. With `long_side`, reduce it by a power of two that leaves at least so many pixels."""
+    with _reader(ref) as (reader, path):
+        scan = reader.read(path, ref.page, long_side)
+    return _refinable(scan, partial(read_scan, ref), long_side)
+
+
+def scan_from_array(array: ArrayLike | Image.Image, long_side: int | None = None) -> Scan:
+    """Rows by columns, with grey, grey and alpha, RGB or RGBA samples of any numeric type."""
+    again = partial(scan_from_array, array)
+    if isinstance(array, Image.Image):
+        from paleotype.io.formats.bitmap import grey_of
+
+        check_size(*array.size)
+        reduction = reduction_for(*array.size, long_side)
+        return _refinable(Scan(grey_of(array, reduction), reduction), again, long_side)
+    samples = np.asarray(array)
+    if (
+        samples.dtype.kind not in "buif"
+        or samples.ndim < 2
+        or samples.shape[2:] not in ((), (1,), (2,), (3,), (4,))
+    ):
+        raise UnreadableImageError(
+            f"an array of shape {samples.shape} and type {samples.dtype} is not an image;"
+            " give numbers by height and width, with up to four channels last"
+        )
+    height, width = samples.shape[:2]
+    check_size(width, height)
+    reduction = reduction_for(width, height, long_side)
+    bands = (samples[top:bottom] for top, bottom in band_rows(width, height, reduction))
+    return _refinable(Scan(grey_page(bands, reduction), reduction), again, long_side)
+
+
+def _refinable(scan: Scan, decode: Callable[[int], Scan], long_side: int | None) -> Scan:
+    return (
+        replace(scan, finer=cache(partial(decode, 2 * long_side)))
+        if long_side and scan.reduction > 1
+        else scan
+    )
+
+
+@contextmanager
+def _reader(ref: PageRef) -> Iterator[tuple[ModuleType, Path]]:
+    assert isinstance(ref, FilePage)
+    path, page = ref.path, ref.page
+    try:
+        reader = importlib.import_module(f"paleotype.io.formats.{_reader_name(Path(path))}")
+        if page != 1 and not 1 <= page <= (count := reader.count_pages(Path(path))):
+            raise UnreadableImageError(f"there is no page {page}: the file has {count}")
+        yield reader, path
+    except (UnreadableImageError, ImportError):
+        raise
+    except Exception as error:  # decoders raise nearly any type on damaged input
+        raise UnreadableImageError(_cause(error)) from error
+
+
+def _reader_name(path: Path) -> str:
+    kind = path.stat().st_mode
+    if stat.S_ISDIR(kind):
+        raise UnreadableImageError("it is a folder, or one that may not be opened")
+    if not stat.S_ISREG(kind):  # opening a pipe would wait for ever
+        raise UnreadableImageError("it is not an ordinary file")
+    with path.open("rb", buffering=0) as file:
+        start = file.read(PDF_HEADER_WITHIN)
+    if not start:
+        raise UnreadableImageError("the file is empty")
+    otherwise = "pdf" if PDF in start else "bitmap"
+    return next((name for name, signatures in READERS.items() if start.startswith(signatures)), otherwise)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"the file cannot be read: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to decode it; use fewer workers"
+    if isinstance(error, Image.DecompressionBombError):
+        return f"the image is over the limit of {MAX_PIXELS:,} pixels; reduce the scan"
+    if isinstance(error, UnidentifiedImageError):
+        return "the file is not an image in a known format, or its header is truncated or damaged"
+    detail = (getattr(error, "detail", "") or str(error)).strip().partition("\n")[0]
+    return f"the file is truncated or damaged ({detail or type(error).__name__})"

@@ -1,0 +1,48 @@
+"""libvips: the pixels of PNG and TIFF. It decodes band by band, and keeps all 16 bits of colour."""
+
+from pathlib import Path
+
+import numpy as np
+import pyvips
+
+from paleotype.io.pixels import band_rows, grey_page, reduction_for, rgb_from_cmyk, upright
+from paleotype.io.scan import Scan, check_size
+
+SAMPLE_TYPES = {
+    "uchar": np.uint8,
+    "char": np.int8,
+    "ushort": np.uint16,
+    "short": np.int16,
+    "uint": np.uint32,
+    "int": np.int32,
+    "float": np.float32,
+    "double": np.float64,
+}
+
+# The cache would keep open files and their buffers, and no file is read twice.
+pyvips.cache_set_max(0)
+
+
+def stream(path: Path, loader: str, long_side: int | None, **options: int) -> Scan:
+    with path.open("rb") as file:
+        # By descriptor, as libvips reads options out of a name's brackets and wants it in UTF-8.
+        source = pyvips.Source.new_from_descriptor(file.fileno())
+        image = pyvips.Operation.call(loader, source, access="sequential", fail_on="error", **options)
+        check_size(image.width, image.height)
+        orientation = image.get("orientation") if image.get_typeof("orientation") else 1
+        if image.interpretation in ("lab", "labs", "labq"):
+            image = image.colourspace("b-w")
+        reduction = reduction_for(image.width, image.height, long_side)
+        region = pyvips.Region.new(image)
+
+        def band(top: int, bottom: int) -> np.ndarray:
+            samples = np.frombuffer(
+                region.fetch(0, top, image.width, bottom - top), SAMPLE_TYPES[image.format]
+            )
+            samples = samples.reshape(bottom - top, image.width, image.bands)
+            return rgb_from_cmyk(samples) if image.interpretation == "cmyk" else samples
+
+        pixels = grey_page(
+            (band(*rows) for rows in band_rows(image.width, image.height, reduction)), reduction
+        )
+    return Scan(upright(pixels, orientation), reduction)

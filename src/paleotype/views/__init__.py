@@ -1,0 +1,1 @@
+"""Views turn a decoded page into a model's inputs."""

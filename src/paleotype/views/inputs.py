@@ -1,0 +1,53 @@
+"""Views turn one scan into a model's fixed-size inputs. Training and prediction both come here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from numpy.typing import NDArray
+
+from paleotype.config.schema import ViewConfig
+from paleotype.io.scan import Grey, Scan
+from paleotype.views.glyph import cut_glyph
+from paleotype.views.lpq import cut_texture
+from paleotype.views.page import cut_crops, cut_page
+from paleotype.views.patches import cut_patches
+
+SHARP_ENOUGH = 0.85  # pixels of the scan to a pixel of a patch
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """None at all if the page is blank."""
+
+    pixels: NDArray  # (inputs, side, side) of grey; for `texture`, (inputs, features)
+    boxes: NDArray  # (inputs, 4): left, top, right and bottom, in the file's pixels
+
+
+@dataclass(frozen=True)
+class View:
+    cut: Callable[[Grey, ViewConfig, int, int], tuple[NDArray, NDArray]]
+    version: int  # goes up whenever the pixels change
+    long_side: int | None  # the least that a scan may be reduced to while decoding
+
+
+def cut_inputs(scan: Scan, view: ViewConfig, *, training: bool = False) -> Inputs:
+    count, side = (view.training_inputs, training_side(view)) if training else (view.inputs, view.size)
+    pixels, boxes = VIEWS[view.name].cut(scan.pixels, view, count, side)
+    enlarged = len(boxes) and boxes[0, 2] - boxes[0, 0] < SHARP_ENOUGH * side
+    if view.name == "patches" and enlarged and scan.finer:
+        # Letters too small for the reduced scan, as on a large spread. Once is enough for any of them.
+        return cut_inputs(replace(scan.finer(), finer=None), view, training=training)
+    return Inputs(pixels, boxes * scan.reduction)
+
+
+def training_side(view: ViewConfig) -> int:
+    return view.size + 2 * round(view.size * view.margin / 2)
+
+
+VIEWS = {
+    "patches": View(cut_patches, version=1, long_side=1200),
+    "page": View(cut_page, version=1, long_side=1400),
+    "crops": View(cut_crops, version=1, long_side=None),
+    "glyph": View(cut_glyph, version=1, long_side=256),
+    "texture": View(cut_texture, version=1, long_side=1200),
+}

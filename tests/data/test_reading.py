@@ -1,0 +1,129 @@
+import shutil
+import unicodedata
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+from paleotype.config.schema import SplitConfig
+from paleotype.data.manifest import read_manifest, write_manifest
+from paleotype.data.reading import read_collection
+from paleotype.data.sources import open_collection
+from paleotype.data.splits import split_collection
+from paleotype.errors import PaleotypeError
+
+
+def make(root, *names, table=None):
+    for shade, name in enumerate(names):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (8, 8), shade).save(root / name)
+    if table:
+        (root / "labels.csv").write_text(table, encoding="utf-8")
+    return root
+
+
+def described(source):
+    return [(item.name, item.label, item.book, item.split) for item in read_collection(source).items]
+
+
+def test_class_book_and_split_folders(tmp_path):
+    make(tmp_path / "plain", "a/1.png", "b/ms/quire/2.png", "loose.png")
+    assert described(tmp_path / "plain") == [
+        ("a/1.png", "a", None, None),
+        ("b/ms/quire/2.png", "b", "ms", None),
+    ]
+    notes = " ".join(read_collection(tmp_path / "plain").notes)
+    assert "1 image outside any class folder" in notes and "No book for 1 page" in notes
+
+    make(tmp_path / "split", "Train/a/ms/1.png", "validation/a/2.png", "test/b/3.png")
+    assert [row[1:] for row in described(tmp_path / "split")] == [
+        ("a", "ms", "train"),
+        ("b", None, "test"),
+        ("a", None, "val"),
+    ]
+    with pytest.raises(PaleotypeError, match=r"both split folders .* and others \(extra\)"):
+        read_collection(make(tmp_path / "split", "extra/a/4.png"))
+
+
+def test_no_books_is_said_plainly(tmp_path):
+    [note] = read_collection(make(tmp_path, "a/1.png", "b/2.png")).notes
+    assert note.startswith("No book information") and "optimistic" in note
+
+
+def test_a_folder_is_read_through_its_table(tmp_path):
+    make(tmp_path, "img/1.png", "img/2.png", "img/new.png")
+    (tmp_path / "pages.csv").write_text("Image,Type\nimg\\1.png,vesta\nimg\\2.png,\n")
+    (tmp_path / "answers.csv").write_text("path,status,label,confidence\nimg/1.png,ok,forum,0.9\n")
+    assert described(tmp_path) == described(tmp_path / "pages.csv") == [("img/1.png", "vesta", None, None)]
+    assert read_collection(tmp_path).notes[:2] == (
+        "Skipped 1 row of pages.csv with no label: line 3.",
+        "Skipped 1 image that pages.csv does not list: img/new.png.",
+    )
+    shutil.copy(tmp_path / "pages.csv", tmp_path / "older.csv")
+    with pytest.raises(PaleotypeError, match="several label tables"):
+        read_collection(tmp_path)
+    assert read_collection(tmp_path / "pages.csv").name == tmp_path.name
+    assert read_collection(tmp_path / "older.csv").name == f"{tmp_path.name}-older"
+
+
+@pytest.mark.parametrize(
+    "written", ["scans/é.png", "SCANS\\É.PNG", ".\\scans\\é.png", "D:\\work\\scans\\é.png"]
+)
+def test_paths_from_another_system(tmp_path, written):
+    name = unicodedata.normalize("NFD", "scans/é.png")
+    assert described(make(tmp_path, name, table=f"path,label\n{written},a\n")) == [(name, "a", None, None)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1.png,a\n3.png,a\n4.png,a", "line 3 names '3.png', which does not exist.*'4.png' .line 4"),
+        ("1.png,Textualis\n2.png,textualis", r"'Textualis' \(line 2\) and 'textualis' \(line 3\)"),
+        ("1.png,a,BnF 1\n2.png,a,bnf 1", r"books 'BnF 1' \(line 2\) and 'bnf 1' \(line 3\)"),
+        ("1.png,a\n2.png,a\n./1.png,b", "label 'a' on line 2 and 'b' on line 4"),
+        ("1.png,a,,holdout", "line 2 has the split 'holdout'"),
+        (",a", "line 2 has the label 'a' but no path"),
+        ("1.png,", "no labelled images"),
+    ],
+)
+def test_a_fault_in_the_table_is_named_by_line(tmp_path, rows, message):
+    with pytest.raises(PaleotypeError, match=message):
+        read_collection(make(tmp_path, "1.png", "2.png", table=f"path,label,book,split\n{rows}\n"))
+
+
+@pytest.mark.parametrize("name", ["book.tif", "book.pdf"])
+def test_a_file_of_many_pages_is_a_book(tmp_path, name):
+    first, *rest = (Image.new("L", (40, 40), shade) for shade in (0, 100, 200))
+    make(tmp_path, "a/1.png")
+    first.save(tmp_path / "a" / name, save_all=True, append_images=rest)
+    pages = [(item.page, item.book) for item in read_collection(tmp_path).items]
+    assert pages == [(1, None), *((page, f"a/{name}") for page in (1, 2, 3))]
+
+    make(tmp_path, table=f"path,page,label\na/{name},3,x\na/{name},1,y\na/1.png,12r,z\na/1.png,12r,z\n")
+    assert [(item.page, item.label) for item in read_collection(tmp_path).items] == [
+        (1, "z"),
+        (1, "y"),
+        (3, "x"),
+    ]
+    with pytest.raises(PaleotypeError, match="line 2 asks for page '4'"):
+        read_collection(make(tmp_path, table=f"path,page,label\na/{name},4,x\n"))
+
+
+def test_every_unreadable_image_is_named_before_training(tmp_path, rendered_pages):
+    make(tmp_path, "a/good.png")
+    (tmp_path / "a/empty.png").touch()
+    (tmp_path / "a/half.jpg").write_bytes(next(rendered_pages.rglob("*.jpg")).read_bytes()[:3000])
+    with pytest.raises(PaleotypeError, match=r"2 images .*a/empty.png \(the file is empty\); a/half.jpg"):
+        open_collection(tmp_path)
+
+
+def test_a_manifest_is_the_same_wherever_the_collection_lies(tmp_path):
+    texts = []
+    for place in ("here", "there"):
+        table = "path,label,book,century\né.png,a,ms,15\n2.png,a,other,\n"
+        root = make(tmp_path / place / "scans", "é.png", "2.png", table=table)
+        collection = replace(split_collection(read_collection(root), SplitConfig(), 0), notes=("A note.",))
+        write_manifest(collection, tmp_path / "manifest")
+        assert read_manifest(tmp_path / "manifest", root) == collection
+        texts.append((tmp_path / "manifest").read_bytes())
+    assert texts[0] == texts[1]

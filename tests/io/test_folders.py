@@ -1,0 +1,55 @@
+import pytest
+
+from paleotype.errors import PaleotypeError
+from paleotype.io.folders import find_images
+from support import scans
+
+
+def create(folder, names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(b"something")
+
+
+def found(folder, **options):
+    return [path.relative_to(folder).as_posix() for path in find_images([folder], **options)]
+
+
+def test_scans_are_found_in_order_and_side_files_passed_over(tmp_path):
+    wanted = ["a.JPG", "b/1.TIF", "b/2.pdf", "c d.jp2", "مخطوط.png"]
+    clutter = [
+        "Thumbs.db",
+        ".DS_Store",
+        "._a.JPG",
+        "a.xml",
+        "a.JPG.md5",
+        "README",
+        "@eaDir/a.jpg",
+        ".git/x.png",
+        "mlruns/1/curves.png",
+    ]
+    create(tmp_path, [*reversed(wanted), *clutter])
+    assert found(tmp_path) == wanted
+    assert found(tmp_path, skip=[tmp_path / "b"]) == [name for name in wanted if name[0] != "b"]
+
+
+def test_a_scan_without_its_extension_is_found_by_content(tmp_path):
+    scans.KINDS["tiff"](tmp_path / "folio.001", scans.page())
+    scans.KINDS["jpeg"](tmp_path / "folio", scans.page())
+    assert found(tmp_path) == ["folio", "folio.001"]
+
+
+def test_links_are_followed_and_loops_end_with_each_scan_found_once(tmp_path):
+    create(tmp_path, ["scans/a/1.jpg", "scans/b/2.jpg", "elsewhere/3.jpg", "unrelated/4.jpg"])
+    root = tmp_path / "scans"
+    links = {"a/up": root, "a/b": root / "b", "b/a": root / "a", "out": tmp_path, "self": root / "self"}
+    for name, target in (
+        links | {"more": tmp_path / "elsewhere", "more/again": tmp_path / "elsewhere"}
+    ).items():
+        (root / name).symlink_to(target)
+    assert found(root) == ["a/1.jpg", "b/2.jpg", "more/3.jpg"]
+
+
+def test_a_missing_path_is_named(tmp_path):
+    with pytest.raises(PaleotypeError, match="nowhere does not exist"):
+        found(tmp_path / "nowhere")

@@ -1,0 +1,87 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from itertools import count, islice
+
+import pytest
+
+from paleotype.errors import PaleotypeError
+from paleotype.parallel import Executor
+from paleotype.parallel.pool import TURN_SECONDS, InSteps
+
+
+def test_results_come_in_order_from_other_processes_and_input_is_read_lazily():
+    numbers = count()
+    results = Executor(2).map(lambda number: (number, os.getpid()), numbers, on_crash=str)
+    values, processes = zip(*islice(results, 3000), strict=True)
+    results.close()
+    assert values == tuple(range(3000))
+    assert os.getpid() not in processes
+    assert next(numbers) < 4000
+
+
+def test_items_in_steps_keep_their_order_and_slow_ones_are_not_held_together():
+    def steps(number):
+        log.append(f"begin {number}")
+        time.sleep(2 * TURN_SECONDS * (number >= 100))
+        yield
+        log.append(f"end {number}")
+        yield -number
+
+    log = []
+    assert list(InSteps(steps).map([100, 101])) == [-100, -101]
+    assert log == ["begin 100", "end 100", "begin 101", "end 101"]
+    assert list(Executor(2).map(InSteps(steps), range(99), on_crash=str)) == [-number for number in range(99)]
+
+
+def test_short_work_starts_no_process():
+    assert set(Executor(2).map(lambda _: os.getpid(), range(10))) == {os.getpid()}
+
+
+def test_an_error_arrives_after_the_results_before_it():
+    seen = []
+    with pytest.raises(ZeroDivisionError):
+        seen.extend(Executor(2).map(lambda number: number + 0 // (number - 50), range(99), on_crash=str))
+    assert seen == list(range(50))
+
+
+def test_an_item_that_kills_its_worker_costs_only_itself():
+    def work(number):
+        if number == 40:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return number
+
+    assert list(Executor(2).map(work, range(99), on_crash=str)) == [*range(40), "40", *range(41, 99)]
+
+
+def test_a_crash_with_no_answer_for_it_names_the_item():
+    with Executor(1).start(os._exit) as workers, pytest.raises(PaleotypeError, match="died twice on 7"):
+        list(workers.map([7]))
+
+
+def test_a_scheduler_without_dask_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "paleotype.parallel.cluster", raising=False)
+    with pytest.raises(PaleotypeError, match="`dask` extra"):
+        list(Executor(scheduler="not used").map(str, [1]))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems never fork")
+def test_workers_are_forked_only_from_a_process_of_one_thread():
+    script = """
+import sys, threading
+from paleotype.parallel import Executor
+from paleotype.progress import progress
+
+def inherits():
+    return next(Executor(1).map(lambda _: hasattr(sys, "mark"), progress([0], ""), on_crash=str))
+
+sys.mark = True
+print(inherits())
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+print(inherits())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["True", "False"]

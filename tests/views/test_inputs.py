@@ -1,0 +1,113 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from paleotype.config.schema import ViewConfig
+from paleotype.io.decoding import scan_from_array
+from paleotype.io.scan import Scan
+from paleotype.views.inputs import VIEWS, cut_inputs, training_side
+from paleotype.views.text import find_text
+
+PATCHES = ViewConfig("patches", 96, inputs=8, line_height=24)
+
+
+def minims(pitch=30, lines=20, slope=0.0, stanza=0, seed=0):
+    """A page of upright strokes in lines, with a margin of three lines. No font can change it."""
+    random = np.random.RandomState(seed)
+    page = np.full(((lines + 6) * pitch, 20 * pitch), 215, np.uint8)
+    for line in range(3, lines + 3):
+        x = 3 * pitch
+        while x < 17 * pitch and not (stanza and line % stanza == 0):
+            foot = round((line + 0.7) * pitch + slope * (x - 10 * pitch))
+            tall = 0.65 if random.rand() < 0.2 else 0.4
+            page[foot - round(tall * pitch) : foot, x : x + max(2, pitch // 10)] = 40
+            x += round(pitch * random.choice([0.2, 0.25, 0.3, 0.6]))
+    return page
+
+
+@settings(max_examples=25)
+@given(st.integers(14, 70), st.floats(-0.05, 0.05), st.booleans(), st.sampled_from([0, 5]))
+def test_pitch_slope_and_polarity_are_found(pitch, slope, negative, stanza):
+    page = minims(pitch, slope=slope, stanza=stanza)
+    text = find_text(255 - page if negative else page)
+    assert text.pitch == pytest.approx(pitch, rel=0.04)
+    assert text.slope == pytest.approx(slope, abs=0.012)
+    assert text.light_ink == negative
+
+
+def test_patches_avoid_margins_and_pictures():
+    page = minims()
+    blotches = cv2.GaussianBlur(np.random.RandomState(0).rand(330, 420), (0, 0), 2)
+    page[60:390, 90:510] = np.where(blotches > 0.5, 0, 255)
+    boxes = cut_inputs(Scan(page), PATCHES).boxes
+    assert len(boxes) == 8
+    assert (boxes[:, :2] > (60, 350)).all() and (boxes[:, 2:] < (540, 720)).all()
+
+
+def test_boxes_are_in_the_pixels_of_the_file():
+    whole, reduced = (cut_inputs(Scan(minims(), reduction), PATCHES).boxes for reduction in (1, 4))
+    assert reduced == pytest.approx(4 * whole)
+
+
+def test_letters_too_small_for_a_reduced_scan_are_decoded_again():
+    spread = np.tile(minims(pitch=28), (3, 5))
+    reduced = scan_from_array(spread, VIEWS["patches"].long_side)
+    assert reduced.reduction == 2
+    assert np.array_equal(cut_inputs(reduced, PATCHES).pixels, cut_inputs(Scan(spread), PATCHES).pixels)
+
+
+def test_a_negative_gives_the_same_patches():
+    positive, negative = (cut_inputs(Scan(page), PATCHES).pixels for page in (minims(), 255 - minims()))
+    assert np.abs(positive.astype(int) - negative).mean() < 1
+
+
+def test_a_single_line_is_read_in_either_polarity():
+    line = minims()[90:130]
+    for image in (line, 255 - line):
+        patches = cut_inputs(Scan(image), PATCHES).pixels
+        assert len(patches) >= 3 and np.median(patches) > 200 and patches.min() < 50
+
+
+@pytest.mark.parametrize("lines", [3, 4, 6])
+def test_a_wide_paragraph_is_not_taken_for_one_line(lines):
+    paragraph = np.tile(minims(pitch=90)[270 : 270 + 90 * lines], 2)
+    assert find_text(paragraph).pitch == pytest.approx(90, rel=0.05)
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_bare_paper_gives_no_inputs(name):
+    paper = np.random.RandomState(0).randint(210, 216, (600, 400)).astype(np.uint8)
+    assert len(cut_inputs(Scan(paper), ViewConfig(name, 64, inputs=4)).pixels) == 0
+
+
+@given(
+    st.sampled_from(list(VIEWS)), st.integers(1, 400), st.integers(1, 400), st.booleans(), st.integers(0, 9)
+)
+@settings(max_examples=150)
+def test_any_image_gives_inputs_of_the_promised_shape(name, height, width, training, seed):
+    view = ViewConfig(name, 48, inputs=3, training_inputs=5, margin=0.3)
+    image = np.random.RandomState(seed).randint(0, 256, (height, width)).astype(np.uint8)
+    inputs = cut_inputs(Scan(image), view, training=training)
+    side = training_side(view) if training else 48
+    promised = ((256,), np.float32) if name == "texture" else ((side, side), np.uint8)
+    assert (inputs.pixels.shape[1:], inputs.pixels.dtype) == promised
+    assert len(inputs.pixels) == len(inputs.boxes) <= (5 if training else 3)
+
+
+def golden_pixels(name):
+    page = minims(slope=0.02)
+    view = ViewConfig(name, 64, inputs=2, pen=0.1, windows=(3, 11), region="line")
+    pixels = cut_inputs(Scan(page[88:116, 80:130] if name == "glyph" else page), view).pixels
+    return np.uint8(255 * pixels.reshape(2, 16, 16)) if name == "texture" else pixels
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_a_version_of_a_view_keeps_its_pixels(name):
+    """Models and caches rely on them. To change a view, raise its version and add a picture."""
+    golden = cv2.imread(str(Path(__file__).parent / "golden" / f"{name}-{VIEWS[name].version}.png"), 0)
+    # Processors round interpolation differently.
+    assert np.abs(np.hstack(golden_pixels(name)).astype(int) - golden).max() <= 3
