@@ -14,7 +14,7 @@ from paleotype.io import pixels as greying
 from paleotype.io import scan as limits
 from paleotype.io.decoding import count_pages, image_facts, read_scan, scan_from_array
 from paleotype.io.formats.streamed import stream
-from paleotype.io.pages import file_page
+from paleotype.io.pages import BytesPage, file_page
 from support import scans
 
 PAGE = scans.page()
@@ -51,6 +51,14 @@ def test_every_kind_of_file_reads_as_the_clean_copy(folder, kind):
     # Wavelets centre a reduced pixel differently, and a turned file is padded on another side.
     shifted = kind == "jpeg 2000" or "rotated" in kind
     assert difference(reduced.pixels, clean.pixels) < (20 if shifted else 1)
+
+
+@pytest.mark.parametrize("kind", scans.KINDS)
+def test_bytes_read_as_their_file_does(folder, kind):
+    path = saved(folder, kind)
+    held = BytesPage(name="upload", content=path.read_bytes())
+    assert (count_pages(held), image_facts(held)) == (1, image_facts(file_page(path)))
+    assert np.array_equal(read_scan(held, 140).pixels, read_scan(file_page(path), 140).pixels)
 
 
 @pytest.mark.parametrize("kind", scans.KINDS)
@@ -117,7 +125,8 @@ def test_decoders_that_reduce_give_the_same_size(folder, kind, shape, long_side)
 @pytest.mark.parametrize("kind", [kind for kind in scans.KINDS if kind.startswith("png")])
 def test_a_small_png_reads_alike_by_either_library_and_its_checksums_count(folder, kind):
     path = saved(folder, kind, PAGE[:130, :140])
-    assert np.array_equal(read_scan(file_page(path)).pixels, stream(path, "pngload_source", None).pixels)
+    with path.open("rb") as file:
+        assert np.array_equal(read_scan(file_page(path)).pixels, stream(file, "pngload_source", None).pixels)
     content = bytearray(path.read_bytes())
     content[content.rindex(b"IEND") - 5] ^= 1
     path.write_bytes(content)

@@ -1,20 +1,19 @@
 """Read any scan as grey, upright pixels, or say why it cannot be read whole."""
 
 import importlib
-import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from types import ModuleType
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, UnidentifiedImageError
 
-from paleotype.errors import UnreadableImageError
-from paleotype.io.pages import FilePage, PageRef
+from paleotype.errors import PaleotypeError, UnreadableImageError
+from paleotype.io.pages import PageRef
 from paleotype.io.pixels import band_rows, grey_page, reduction_for
 from paleotype.io.scan import MAX_PIXELS, ImageFacts, Scan, check_size
 from paleotype.io.signatures import BMP, GIF, JPEG, JPEG_2000, PDF, PNG, RIFF, TIFF
@@ -26,20 +25,20 @@ PDF_HEADER_WITHIN = 1024  # bytes
 
 def count_pages(ref: PageRef) -> int:
     """Count the pages of the file that this page is in."""
-    with _reader(ref.at_page(1)) as (reader, path):
-        return reader.count_pages(path)
+    with _reader(ref.at_page(1)) as (reader, file):
+        return reader.count_pages(file, ref)
 
 
 def image_facts(ref: PageRef) -> ImageFacts:
     """Read a page's size and kind from its header."""
-    with _reader(ref) as (reader, path):
-        return reader.read_facts(path, ref.page)
+    with _reader(ref) as (reader, file):
+        return reader.read_facts(file, ref)
 
 
 def read_scan(ref: PageRef, long_side: int | None = None) -> Scan:
     """Decode a page. With `long_side`, reduce it by a power of two that leaves at least so many pixels."""
-    with _reader(ref) as (reader, path):
-        scan = reader.read(path, ref.page, long_side)
+    with _reader(ref) as (reader, file):
+        scan = reader.read(file, ref, long_side)
     return _refinable(scan, partial(read_scan, ref), long_side)
 
 
@@ -78,28 +77,21 @@ def _refinable(scan: Scan, decode: Callable[[int], Scan], long_side: int | None)
 
 
 @contextmanager
-def _reader(ref: PageRef) -> Iterator[tuple[ModuleType, Path]]:
-    assert isinstance(ref, FilePage)
-    path, page = ref.path, ref.page
+def _reader(ref: PageRef) -> Iterator[tuple[ModuleType, BinaryIO]]:
     try:
-        reader = importlib.import_module(f"paleotype.io.formats.{_reader_name(Path(path))}")
-        if page != 1 and not 1 <= page <= (count := reader.count_pages(Path(path))):
-            raise UnreadableImageError(f"there is no page {page}: the file has {count}")
-        yield reader, path
-    except (UnreadableImageError, ImportError):
+        with ref.open() as file:
+            reader = importlib.import_module(f"paleotype.io.formats.{_reader_name(file)}")
+            if ref.page != 1 and not 1 <= ref.page <= (count := reader.count_pages(file, ref)):
+                raise UnreadableImageError(f"there is no page {ref.page}: the file has {count}")
+            yield reader, file
+    except (PaleotypeError, ImportError):
         raise
     except Exception as error:  # decoders raise nearly any type on damaged input
         raise UnreadableImageError(_cause(error)) from error
 
 
-def _reader_name(path: Path) -> str:
-    kind = path.stat().st_mode
-    if stat.S_ISDIR(kind):
-        raise UnreadableImageError("it is a folder, or one that may not be opened")
-    if not stat.S_ISREG(kind):  # opening a pipe would wait for ever
-        raise UnreadableImageError("it is not an ordinary file")
-    with path.open("rb", buffering=0) as file:
-        start = file.read(PDF_HEADER_WITHIN)
+def _reader_name(file: BinaryIO) -> str:
+    start = file.read(PDF_HEADER_WITHIN)
     if not start:
         raise UnreadableImageError("the file is empty")
     otherwise = "pdf" if PDF in start else "bitmap"

@@ -1,4 +1,5 @@
 """A reader for each family of formats. `decoding` chooses among them by a file's first bytes.
 
-Each reader has `count_pages(path)`, `read_facts(path, page)` and `read(path, page, long_side)`.
+Each reader has `count_pages(file, ref)`, `read_facts(file, ref)` and `read(file, ref, long_side)`.
+`file` is the open stream of `ref`, at any position. The caller closes it.
 """

@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import IO
+from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
+from paleotype.io.pages import PageRef
 from paleotype.io.pixels import band_rows, grey_page, is_sideways, reduction_for, upright
 from paleotype.io.scan import MAX_PIXELS, Grey, ImageFacts, Scan, check_size
 
@@ -18,11 +18,11 @@ PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F"
 
 
 @contextmanager
-def open_header(source: Path | IO[bytes]) -> Iterator[ImageFile.ImageFile]:
+def open_header(file: BinaryIO) -> Iterator[ImageFile.ImageFile]:
     """Open an image under our limit on size in place of Pillow's, which real scans exceed."""
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-    with warnings.catch_warnings(action="ignore"), Image.open(source, formats=FORMATS) as image:
+    with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as image:
         check_size(*image.size)
         yield image
 
@@ -32,22 +32,22 @@ def orientation_of(image: Image.Image) -> int:
     return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
 
 
-def count_pages(path: Path) -> int:
+def count_pages(file: BinaryIO, ref: PageRef) -> int:
     return 1
 
 
-def read_facts(path: Path, page: int) -> ImageFacts:
-    with open_header(path) as image:
+def read_facts(file: BinaryIO, ref: PageRef) -> ImageFacts:
+    with open_header(file) as image:
         width, height = image.size[::-1] if is_sideways(orientation_of(image)) else image.size
         return ImageFacts(width, height, image.mode, str(image.format))
 
 
-def read(path: Path, page: int, long_side: int | None) -> Scan:
-    with open_header(path) as image:
+def read(file: BinaryIO, ref: PageRef, long_side: int | None) -> Scan:
+    with open_header(file) as image:
         if image.format != "JPEG2000":
             return scan_of(image, long_side)
         reduction = reduction_for(*image.size, long_side)
-        return Scan(upright(_read_wavelets(path, reduction), orientation_of(image)), reduction)
+        return Scan(upright(_read_wavelets(file, reduction), orientation_of(image)), reduction)
 
 
 def scan_of(image: Image.Image, long_side: int | None) -> Scan:
@@ -68,11 +68,11 @@ def grey_of(image: Image.Image, reduction: int) -> Grey:
     return grey_page((band(*rows) for rows in band_rows(*image.size, reduction)), reduction)
 
 
-def _read_wavelets(path: Path, reduction: int) -> Grey:
+def _read_wavelets(file: BinaryIO, reduction: int) -> Grey:
     """Skip as many of the finest resolutions as the file has, which Pillow does not tell."""
     for skipped in range(reduction.bit_length() - 1, 0, -1):
         step = 1 << skipped
-        with open_header(path) as image:
+        with open_header(file) as image:
             # Pillow rounds the reduced size to the nearest, and fails where its decoder rounds up.
             image._size = (image.width + -image.width % step, image.height + -image.height % step)
             image.reduce = skipped  # type: ignore[assignment, method-assign]
@@ -80,5 +80,5 @@ def _read_wavelets(path: Path, reduction: int) -> Grey:
                 return grey_of(image, reduction // step)
             except OSError:
                 continue
-    with open_header(path) as image:
+    with open_header(file) as image:
         return grey_of(image, reduction)

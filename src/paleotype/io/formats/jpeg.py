@@ -1,12 +1,13 @@
 """JPEG, decoded straight to reduced grey by libjpeg-turbo."""
 
 from io import BytesIO
-from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import simplejpeg
 
 from paleotype.io.formats.bitmap import count_pages, grey_of, open_header, orientation_of, read_facts
+from paleotype.io.pages import PageRef
 from paleotype.io.pixels import reduction_for, shrink, upright
 from paleotype.io.scan import Grey, Scan
 
@@ -24,12 +25,13 @@ def is_cut_short(jpeg: bytes) -> bool:
     return jpeg.rfind(END) < jpeg.rfind(SCAN_START)
 
 
-def read(path: Path, page: int, long_side: int | None) -> Scan:
-    with open_header(path) as image:
+def read(file: BinaryIO, ref: PageRef, long_side: int | None) -> Scan:
+    with open_header(file) as image:
         reduction = reduction_for(*image.size, long_side)
         step = min(reduction, MOST_IN_DECODER)
         width, height = (-(-side // step) for side in image.size)
-        content = path.read_bytes()
+        file.seek(0)
+        content = file.read()
         try:
             pixels = simplejpeg.decode_jpeg(content, "GRAY", min_height=height, min_width=width)[..., 0]
         except ValueError as error:

@@ -5,13 +5,14 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pypdfium2 as pdfium
 
 from paleotype.errors import UnreadableImageError
 from paleotype.io.formats.jpeg import is_cut_short
+from paleotype.io.pages import PageRef
 from paleotype.io.pixels import reduction_for, shrink
 from paleotype.io.scan import ImageFacts, Scan, check_pages, check_size
 
@@ -23,19 +24,19 @@ END_SEARCHED = 4096  # bytes
 _one_thread = threading.Lock()  # PDFium is not thread-safe, even between documents
 
 
-def count_pages(path: Path) -> int:
-    with _open(path) as document:
+def count_pages(file: BinaryIO, ref: PageRef) -> int:
+    with _open(file) as document:
         return len(document)
 
 
-def read_facts(path: Path, page: int) -> ImageFacts:
-    with _open(path) as document:
-        return ImageFacts(*_natural_size(document[page - 1]), "RGB", "PDF")
+def read_facts(file: BinaryIO, ref: PageRef) -> ImageFacts:
+    with _open(file) as document:
+        return ImageFacts(*_natural_size(document[ref.page - 1]), "RGB", "PDF")
 
 
-def read(path: Path, page: int, long_side: int | None) -> Scan:
-    with _open(path) as document:
-        sheet = document[page - 1]
+def read(file: BinaryIO, ref: PageRef, long_side: int | None) -> Scan:
+    with _open(file) as document:
+        sheet = document[ref.page - 1]
         width, height = _natural_size(sheet)
         _refuse_truncated_pictures(sheet)
         reduction = reduction_for(width, height, long_side)
@@ -51,8 +52,8 @@ def read(path: Path, page: int, long_side: int | None) -> Scan:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[pdfium.PdfDocument]:
-    with _one_thread, path.open("rb") as file:
+def _open(file: BinaryIO) -> Iterator[pdfium.PdfDocument]:
+    with _one_thread:
         # PDFium would mend a cut file and show what is left of its pages.
         file.seek(max(file.seek(0, os.SEEK_END) - END_SEARCHED, 0))
         if b"%%EOF" not in file.read():

@@ -1,6 +1,7 @@
 """libvips: the pixels of PNG and TIFF. It decodes band by band, and keeps all 16 bits of colour."""
 
-from pathlib import Path
+import io
+from typing import BinaryIO
 
 import numpy as np
 import pyvips
@@ -23,26 +24,31 @@ SAMPLE_TYPES = {
 pyvips.cache_set_max(0)
 
 
-def stream(path: Path, loader: str, long_side: int | None, **options: int) -> Scan:
-    with path.open("rb") as file:
-        # By descriptor, as libvips reads options out of a name's brackets and wants it in UTF-8.
-        source = pyvips.Source.new_from_descriptor(file.fileno())
-        image = pyvips.Operation.call(loader, source, access="sequential", fail_on="error", **options)
-        check_size(image.width, image.height)
-        orientation = image.get("orientation") if image.get_typeof("orientation") else 1
-        if image.interpretation in ("lab", "labs", "labq"):
-            image = image.colourspace("b-w")
-        reduction = reduction_for(image.width, image.height, long_side)
-        region = pyvips.Region.new(image)
+def stream(file: BinaryIO, loader: str, long_side: int | None, **options: int) -> Scan:
+    source = _source(file)
+    image = pyvips.Operation.call(loader, source, access="sequential", fail_on="error", **options)
+    check_size(image.width, image.height)
+    orientation = image.get("orientation") if image.get_typeof("orientation") else 1
+    if image.interpretation in ("lab", "labs", "labq"):
+        image = image.colourspace("b-w")
+    reduction = reduction_for(image.width, image.height, long_side)
+    region = pyvips.Region.new(image)
 
-        def band(top: int, bottom: int) -> np.ndarray:
-            samples = np.frombuffer(
-                region.fetch(0, top, image.width, bottom - top), SAMPLE_TYPES[image.format]
-            )
-            samples = samples.reshape(bottom - top, image.width, image.bands)
-            return rgb_from_cmyk(samples) if image.interpretation == "cmyk" else samples
+    def band(top: int, bottom: int) -> np.ndarray:
+        samples = np.frombuffer(region.fetch(0, top, image.width, bottom - top), SAMPLE_TYPES[image.format])
+        samples = samples.reshape(bottom - top, image.width, image.bands)
+        return rgb_from_cmyk(samples) if image.interpretation == "cmyk" else samples
 
-        pixels = grey_page(
-            (band(*rows) for rows in band_rows(image.width, image.height, reduction)), reduction
-        )
+    pixels = grey_page((band(*rows) for rows in band_rows(image.width, image.height, reduction)), reduction)
     return Scan(upright(pixels, orientation), reduction)
+
+
+def _source(file: BinaryIO) -> pyvips.Source:
+    if isinstance(raw := getattr(file, "raw", None), io.FileIO):  # libvips reads a real file faster itself
+        raw.seek(0)
+        return pyvips.Source.new_from_descriptor(raw.fileno())
+    file.seek(0)
+    source = pyvips.SourceCustom()
+    source.on_read(file.read)
+    source.on_seek(file.seek)
+    return source

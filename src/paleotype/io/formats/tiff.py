@@ -1,15 +1,16 @@
 """TIFF: which of its directories are pages."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
+from typing import BinaryIO
 
 from PIL import TiffImagePlugin as tags
 
 from paleotype.errors import UnreadableImageError
 from paleotype.io.formats.bitmap import grey_of, open_header
+from paleotype.io.pages import PageRef
 from paleotype.io.pixels import is_sideways, reduction_for
 from paleotype.io.scan import ImageFacts, Scan, check_pages, check_size
 
@@ -37,40 +38,46 @@ class Directory:
         )
 
 
-def count_pages(path: Path) -> int:
-    return len(_pages(path))
+def count_pages(file: BinaryIO, ref: PageRef) -> int:
+    return len(_pages(file, ref))
 
 
-def read_facts(path: Path, page: int) -> ImageFacts:
-    found = _pages(path)[page - 1]
+def read_facts(file: BinaryIO, ref: PageRef) -> ImageFacts:
+    found = _pages(file, ref)[ref.page - 1]
     check_size(*found.size)
     width, height = found.size[::-1] if found.sideways else found.size
     return ImageFacts(width, height, found.mode, "TIFF")
 
 
-def read(path: Path, page: int, long_side: int | None) -> Scan:
+def read(file: BinaryIO, ref: PageRef, long_side: int | None) -> Scan:
     from paleotype.io.formats.streamed import stream
 
-    found = _pages(path)[page - 1]
+    found = _pages(file, ref)[ref.page - 1]
     check_size(*found.size)
-    if found.tiles_end > path.stat().st_size:  # libvips only warns of a missing tile
+    if found.tiles_end > file.seek(0, os.SEEK_END):  # libvips only warns of a missing tile
         raise UnreadableImageError("the file is truncated: some of its tiles are missing")
     if found.bits != 12:
-        return stream(path, "tiffload_source", long_side, page=found.index)
-    with open_header(path) as image:  # libvips does not unpack these; Pillow also turns them upright
+        return stream(file, "tiffload_source", long_side, page=found.index)
+    with open_header(file) as image:  # libvips does not unpack these; Pillow also turns them upright
         image.seek(found.index)
         reduction = reduction_for(*found.size, long_side)
         return Scan(grey_of(image, reduction), reduction)
 
 
-def _pages(path: Path) -> list[Directory]:
-    status = path.stat()
-    return _remembered_pages(path.absolute(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+_last_book: dict[tuple[str, str], list[Directory]] = {}  # or each page would walk the whole book
 
 
-@lru_cache(maxsize=4)  # or each page of a book would walk the whole book
-def _remembered_pages(path: Path, version: tuple[int, ...]) -> list[Directory]:
-    directories = list(_directories(path))
+def _pages(file: BinaryIO, ref: PageRef) -> list[Directory]:
+    version = ref.identity, ref.fingerprint
+    if (pages := _last_book.get(version)) is None:
+        pages = _find_pages(file)
+        _last_book.clear()
+        _last_book[version] = pages
+    return pages
+
+
+def _find_pages(file: BinaryIO) -> list[Directory]:
+    directories = list(_directories(file))
     pages = [
         directory
         for before, directory in zip([None, *directories], directories, strict=False)
@@ -79,26 +86,26 @@ def _remembered_pages(path: Path, version: tuple[int, ...]) -> list[Directory]:
     return pages or directories[:1]
 
 
-def _directories(path: Path) -> Iterator[Directory]:
-    with path.open("rb") as file:
-        header = file.read(8)
-        if BIG_TIFF in header[2:4]:
-            # Pillow looks for the version number where the little-endian layout has it.
-            fields = tags.ImageFileDirectory_v2(b"II+\0" + header[4:] + file.read(8), prefix=header[:2])
-        else:
-            fields = tags.ImageFileDirectory_v2(header)
-        seen: set[int] = set()
-        while fields.next and fields.next not in seen:
-            seen.add(offset := fields.next)
-            check_pages(len(seen))
-            file.seek(offset)
-            with warnings.catch_warnings(action="ignore"):
-                fields.next = None  # stays so if the directory is cut short, of which Pillow only warns
-                fields.load(file)
-                if fields.next is None:
-                    raise UnreadableImageError("the file is truncated: its list of pages breaks off")
-                directory = _describe(len(seen) - 1, fields)
-            yield directory
+def _directories(file: BinaryIO) -> Iterator[Directory]:
+    file.seek(0)
+    header = file.read(8)
+    if BIG_TIFF in header[2:4]:
+        # Pillow looks for the version number where the little-endian layout has it.
+        fields = tags.ImageFileDirectory_v2(b"II+\0" + header[4:] + file.read(8), prefix=header[:2])
+    else:
+        fields = tags.ImageFileDirectory_v2(header)
+    seen: set[int] = set()
+    while fields.next and fields.next not in seen:
+        seen.add(offset := fields.next)
+        check_pages(len(seen))
+        file.seek(offset)
+        with warnings.catch_warnings(action="ignore"):
+            fields.next = None  # stays so if the directory is cut short, of which Pillow only warns
+            fields.load(file)
+            if fields.next is None:
+                raise UnreadableImageError("the file is truncated: its list of pages breaks off")
+            directory = _describe(len(seen) - 1, fields)
+        yield directory
 
 
 def _describe(index: int, fields: tags.ImageFileDirectory_v2) -> Directory:
