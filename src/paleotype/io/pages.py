@@ -3,13 +3,14 @@
 import hashlib
 import io
 import os
+import platform
 import stat
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from paleotype.errors import UnreadableImageError
+from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import written_name
 
 
@@ -20,6 +21,8 @@ class PageRef(ABC):
     name: str  # as the user knows it
     page: int = 1  # within the file, from 1
     book: str | None = None  # where the source says which book it is from
+    canvas: str | None = None  # the identifier of its IIIF canvas, or of its page in a METS file
+    canvas_label: str | None = None  # such as "12r"
 
     @property
     @abstractmethod
@@ -43,6 +46,13 @@ class PageRef(ABC):
     def at_page(self, page: int) -> Self:
         """Return another page of the same file."""
         return replace(self, page=page)
+
+    def was_removed(self) -> bool:
+        """Tell whether a file that was there, and now cannot be read, has been deleted.
+
+        Raises if its whole storage has gone, as then no answer about the file would be true.
+        """
+        return False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,6 +80,22 @@ class FilePage(PageRef):
         if not stat.S_ISREG(kind):  # opening a pipe would wait for ever
             raise UnreadableImageError("it is not an ordinary file")
         return self.path.open("rb")
+
+    def was_removed(self) -> bool:
+        folder = Path(os.path.realpath(self.path)).parent
+        try:
+            with os.scandir(folder) as entries:
+                reachable = any(entries)  # a share that is no longer mounted leaves an empty folder
+        except PermissionError:
+            return False
+        except OSError:
+            reachable = False
+        if not reachable:
+            raise PaleotypeError(
+                f"{folder} can no longer be read on {platform.node()}."
+                " Bring its storage back and run the same command to go on."
+            )
+        return not self.fingerprint
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

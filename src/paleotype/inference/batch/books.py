@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from paleotype.errors import PaleotypeError
+from paleotype.files import written_name
 from paleotype.inference.batch.rows import OutputRow
 from paleotype.inference.batch.sources import Source, normalised
+from paleotype.io.locations import is_url, name_below, parts_below
+from paleotype.io.pages import PageRef
 from paleotype.spreadsheet import write_csv
 
 NO_SCRIPT = ("uncertain", "unfamiliar", "unreadable")
@@ -53,5 +56,22 @@ def book_of(source: Source, pages: int, root: Path, depth: int | None) -> Path:
     if pages > 1 or name.suffix.lower() == ".pdf":
         return name
     folders_below_root = len(normalised(source.location).relative_to(root).parts) - 1
+    levels_up = 0 if depth is None else max(folders_below_root - depth, 0)
+    return name.parents[min(levels_up, len(name.parents) - 1)]
+
+
+def book_below(ref: PageRef, pages: int, root: Path, depth: int | None) -> str:
+    """Name a page's book from the name of `root` down, so that it is the same in every working folder."""
+    if ref.book and is_url(ref.book):
+        return ref.book
+    if ref.book:
+        return written_name("/".join(parts_below(str(normalised(ref.book)), root.parent)))
+    return _book(name_below(ref, root.parent), ref, pages, root, depth).as_posix()
+
+
+def _book(name: PurePath, ref: PageRef, pages: int, root: Path, depth: int | None) -> PurePath:
+    if pages > 1 or name.suffix.lower() == ".pdf":
+        return name
+    folders_below_root = len(parts_below(ref.identity, root)) - 1
     levels_up = 0 if depth is None else max(folders_below_root - depth, 0)
     return name.parents[min(levels_up, len(name.parents) - 1)]

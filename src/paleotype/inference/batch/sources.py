@@ -2,12 +2,12 @@
 
 import os
 import platform
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from paleotype.errors import PaleotypeError
 from paleotype.files import written_name
+from paleotype.io.locations import common_folder, normalised  # noqa: F401
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,16 @@ class Source:
     @classmethod
     def of(cls, path: Path) -> "Source":
         return cls(str(path.absolute()), written_name(path), file_stamp(path))
+
+    book = canvas = canvas_label = None
+
+    @property
+    def identity(self) -> str:
+        return os.path.normpath(self.location)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.stamp
 
     @property
     def path(self) -> Path:
@@ -57,13 +67,3 @@ def file_stamp(path: Path) -> str:
     except OSError:
         return ""
     return f"{status.st_size}b{status.st_mtime_ns}"
-
-
-def normalised(path: str | Path) -> Path:
-    """Absolute and without `..`, but with links left as the user named them."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
-
-
-def common_folder(paths: Sequence[Path]) -> Path:
-    """What the relative paths of sorted pages, books and layout files start from."""
-    return Path(os.path.commonpath([normalised(path if path.is_dir() else path.parent) for path in paths]))
