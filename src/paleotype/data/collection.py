@@ -1,7 +1,7 @@
 """What a collection is: one item for each labelled page."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Literal
 
 from paleotype.files import value_digest
@@ -73,10 +73,12 @@ class Collection:
 
     @property
     def digest(self) -> str:
-        """Changes with any image, label or book, and with nothing else."""
+        """A hash that changes with any image, label or book or with the taxonomy, and with nothing else."""
         labels = (repr(sorted(item.weights.items())) if item.is_mixed else item.label for item in self.items)
         pages = zip(self.items, labels, strict=True)
-        return value_digest(sorted((item.key, label, item.book or "") for item, label in pages))
+        content = sorted((item.key, label, item.book or "") for item, label in pages)
+        tree = {node.name: astuple(node) for node in self.taxonomy}
+        return value_digest([content, tree] if tree else content)
 
     @property
     def split_digest(self) -> str:

@@ -3,9 +3,11 @@
 import os
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from paleotype.data.sheets import INVISIBLE
+from paleotype.errors import PaleotypeError
 from paleotype.files import written_name
 
 
@@ -17,6 +19,23 @@ def folded(text: str) -> str:
 def spelling(name: str) -> str:
     """Folded, unless it is one character: `a` and `A` are two glyphs."""
     return name if len(name) == 1 else folded(name)
+
+
+def require_one_spelling(column: str, values: Iterable[tuple[str, str]], source: str) -> None:
+    """Raise if two labels, or two books, differ only in case or spacing. Each value comes with its place.
+
+    Two spellings would make two classes of one, or put one book on both sides of a split.
+    """
+    spellings: dict[str, dict[str, str]] = defaultdict(dict)
+    for value, where in values:
+        spellings[spelling(value) if column == "label" else folded(value)].setdefault(value, where)
+    for found in spellings.values():
+        if len(found) > 1:
+            both = " and ".join(f"{value!r} ({where})" for value, where in found.items())
+            raise PaleotypeError(
+                f"In {source}, the {column}s {both} differ only in case or spacing. "
+                "Spell them alike if they are one, or rename one."
+            )
 
 
 class FileFinder:

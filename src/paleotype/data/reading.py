@@ -2,55 +2,76 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from paleotype.console import counted, listed, progress
 from paleotype.data.collection import LABEL, Collection, Item
 from paleotype.data.entries import Entry, folder_entries, table_entries
-from paleotype.data.sheets import UNREAD_SUFFIXES
-from paleotype.data.tables import TABLE_SUFFIXES, holds_labels
+from paleotype.data.tables import TABLE_SUFFIXES, Table, holds_labels, table_files, table_name
+from paleotype.data.taxonomy_table import find_taxonomy, with_taxonomy
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import file_digest
 from paleotype.io.decoding import count_pages
 from paleotype.io.folders import find_images
 from paleotype.io.pages import file_page
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 USUAL_TABLE = "labels"
 
+CollectionInput: TypeAlias = "Path | DataFrame"
 
-def read_collection(source: Path) -> Collection:
-    """`source` is a table, a folder that holds one, or class folders with or without split folders."""
-    if not source.exists():
+
+def read_collection(source: CollectionInput, encoding: str | None = None) -> Collection:
+    """Read a label table, a folder that holds one, class folders, or a DataFrame with a table's columns.
+
+    A DataFrame's paths are relative to the working folder. `encoding` is that of the text tables.
+    """
+    table: Table | None
+    folder = isinstance(source, Path) and source.is_dir()
+    if not isinstance(source, Path):
+        root, table = Path.cwd(), source
+    elif not source.exists():
         raise PaleotypeError(f"{source} does not exist. Give a folder of class folders, or a label table.")
-    source = source.absolute()
-    root, table = (source, find_table(source)) if source.is_dir() else (source.parent, source)
+    else:
+        source = source.absolute()
+        root, table = (source, find_table(source)) if folder else (source.parent, source)
+    taxonomy = find_taxonomy(root) if isinstance(source, Path) else None
+    title = root.name if table is None else table_name(table)
     if table is None:
         entries, notes = folder_entries(root)
-        if passed_over := [path.name for path in _table_files(root) if path.suffix.lower() != ".txt"]:
+        if passed_over := [
+            path.name for path in table_files(root) if path.suffix.lower() != ".txt" and path != taxonomy
+        ]:
             notes.append(
                 f"The labels are the folders' names, not those of {listed(passed_over)}. "
                 "To use a table, give it in place of the folder."
             )
     else:
-        entries, notes, named = table_entries(table)
-        if source.is_dir() and (unlisted := [path for path in find_images([root]) if path not in named]):
+        entries, notes, named = table_entries(table, root, encoding)
+        if folder and (unlisted := [path for path in find_images([root]) if path not in named]):
             names = listed([_name(path, root) for path in unlisted], 3)
-            notes.append(
-                f"Skipped {counted(len(unlisted), 'image')} that {table.name} does not list: {names}."
-            )
+            notes.append(f"Skipped {counted(len(unlisted), 'image')} that {title} does not list: {names}.")
     if not entries:
         raise PaleotypeError(
-            f"{table or source} holds no labelled images. Put them in a folder for each class, "
+            f"{title} holds no labelled images. Put them in a folder for each class, "
             "or list them in a table with path and label columns."
         )
-    items = _items(entries, root, (table or root).name)
+    items = _items(entries, root, title)
     # Two tables of one folder are two collections, each with its own experiment and champion.
-    own_name = f"-{table.stem}" if table and table.stem.lower() not in (USUAL_TABLE, "pages") else ""
-    return Collection(root.resolve().name + own_name, items, (*notes, *_book_notes(items)))
+    own_name = (
+        f"-{table.stem}"
+        if isinstance(table, Path) and table.stem.lower() not in (USUAL_TABLE, "pages")
+        else ""
+    )
+    collection = Collection(root.resolve().name + own_name, items, (*notes, *_book_notes(items)))
+    return with_taxonomy(collection, taxonomy, encoding) if taxonomy else collection
 
 
 def find_table(folder: Path) -> Path | None:
     """The label table that lies directly in the folder, if there is one."""
-    files = _table_files(folder)
+    files = table_files(folder)
     # A table with the usual name counts even when it is broken, so that its fault is reported.
     usual = [path for path in files if path.stem.lower() == USUAL_TABLE and path.suffix.lower() != ".txt"]
     tables = (
@@ -64,16 +85,6 @@ def find_table(folder: Path) -> Path | None:
             "Give one of them in place of the folder, or keep only one."
         )
     return tables[0] if tables else None
-
-
-def _table_files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in TABLE_SUFFIXES | UNREAD_SUFFIXES
-        and not path.name.startswith((".", "~$"))
-        and path.is_file()
-    )
 
 
 def page_name(item: Item) -> str:

@@ -8,12 +8,15 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import chardet
 
 from paleotype.errors import PaleotypeError
 from paleotype.spreadsheet import text_cell
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_TABLE_BYTES = 256 * 2**20  # once unpacked; several million rows of CSV
 MAX_SHEET_CELLS = 20_000_000
@@ -29,7 +32,9 @@ END = "end of the table"
 Line = tuple[int, list[str]]
 
 
-def readings(path: Path, *, guess_letters: bool = False) -> Iterator[Iterator[Line]]:
+def readings(
+    path: Path, encoding: str | None = None, *, guess_letters: bool = False
+) -> Iterator[Iterator[Line]]:
     """Each sheet of a workbook, or a text file under each delimiter. Empty rows are left out."""
     _check_size(path, path.stat().st_size)
     if path.suffix.lower() in UNREAD_SUFFIXES:
@@ -40,9 +45,13 @@ def readings(path: Path, *, guess_letters: bool = False) -> Iterator[Iterator[Li
         yield from (_tidy(_sheet_lines(path, sheet)) for sheet in _sheets(path))
         return
     content = path.read_bytes()
-    encoding = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, no_match_encoding="cp1252"
-    )["encoding"]
+    guess_letters = guess_letters or bool(encoding)
+    encoding = (
+        encoding
+        or chardet.detect(
+            content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, no_match_encoding="cp1252"
+        )["encoding"]
+    )
     if encoding is None:
         raise PaleotypeError(
             f"{path.name} is not a table that paleotype can read. Save it as UTF-8 CSV or xlsx."
@@ -55,6 +64,19 @@ def readings(path: Path, *, guess_letters: bool = False) -> Iterator[Iterator[Li
             f"{garbled[0]!r}. Save it as CSV UTF-8, or as xlsx."
         )
     yield from (_tidy(_text_lines(path, text, delimiter)) for delimiter in DELIMITERS)
+
+
+def frame_lines(frame: "DataFrame") -> Iterator[Line]:
+    """Give a DataFrame's column names as line 1, and its rows as text from line 2."""
+    named_index = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    cells = frame.reset_index(named_index) if named_index else frame
+    rows = cells.astype(object).where(cells.notna(), "").itertuples(index=False)
+    return _tidy(enumerate(([*map(_frame_cell, row)] for row in (cells.columns, *rows)), 1))
+
+
+def _frame_cell(value: object) -> str:
+    # One empty cell turns a column of whole numbers into floats.
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _check_size(path: Path, size: int) -> None:

@@ -11,6 +11,9 @@ from dataclasses import replace
 from paleotype.config.schema import SplitConfig
 from paleotype.console import counted, listed
 from paleotype.data.collection import Collection, Item, Split
+from paleotype.data.groups import components
+from paleotype.data.paths import folded
+from paleotype.data.tables import column_key, column_value
 from paleotype.errors import PaleotypeError
 from paleotype.files import value_digest
 
@@ -38,33 +41,71 @@ def split_collection(collection: Collection, config: SplitConfig, seed: int) -> 
     return _with_notes(result, split_notes(collection, result, config))
 
 
-def fold_collection(collection: Collection, folds: int, config: SplitConfig, seed: int) -> list[Collection]:
-    """In the k-th collection fold k is `test`. A split that the items had is set aside."""
+def fold_collection(
+    collection: Collection, folds: int, config: SplitConfig, seed: int, column: str | None = None
+) -> list[Collection]:
+    """Make one collection for each fold, in which that fold is `test`. A given split is set aside.
+
+    With `column`, each value of that column of the label table is held out whole, as are books and
+    near-duplicates. Validation pages are cut from the rest in the usual way.
+    """
     if folds < 2:
         raise PaleotypeError("Cross-validation needs at least 2 folds.")
     if config.validation >= 1:
         raise PaleotypeError("split.validation leaves nothing to train on. Lower it.")
-    unit = _unit(config)
+    if column and column_key(column) == "book":
+        config, column = replace(config, by="book"), None
+    unit = _column_unit(collection, column) if column else _unit(config)
+    noun = column or config.by
     fold_of = _deal(_units_by_class(collection.items, unit, seed), folds)
     if len(fold_of) < folds:
         raise PaleotypeError(
-            f"{collection.name} has {len(fold_of)} {config.by}s that can be held out, too few for {folds} "
-            f"folds. Ask for fewer folds, or add {config.by}s."
+            f"{collection.name} has {counted(len(fold_of), noun)} that can be held out, too few for {folds} "
+            f"folds. Ask for fewer folds, or add more."
         )
-    notes = fold_notes(collection, {item.label for item in collection.items if unit(item) in fold_of}, config)
+    tested = collection.having(item for item in collection.items if unit(item) in fold_of)
+    notes = list(
+        _column_notes(collection, tested, column)
+        if column
+        else fold_notes(collection, {item.label for item in tested.items}, config)
+    )
     result = []
     for fold in range(folds):
         items = [
             replace(item, split="test" if fold_of.get(unit(item)) == fold else "train")
             for item in collection.items
         ]
-        items = _cut_from_training(items, unit, {"val": config.validation}, seed, salt=fold)
+        items = _cut_from_training(items, _unit(config), {"val": config.validation}, seed, salt=fold)
         result.append(_with_notes(collection.having(items), notes))
     return result
 
 
 def _unit(config: SplitConfig) -> Unit:
     return (lambda item: item.group) if config.by == "book" else (lambda item: f"{item.name} {item.page}")
+
+
+def _column_unit(collection: Collection, column: str) -> Unit:
+    """Values that share a book or a near-duplicate go together. A page with no value goes by its book."""
+    values = [(item.group, column_value(item, column)) for item in collection.items]
+    if not any(value for _, value in values):
+        names = sorted({name for item in collection.items for name, value in item.columns.items() if value})
+        raise PaleotypeError(
+            f"{collection.name} has no values in a column {column!r} to fold by. "
+            f"Add it to the label table, or choose from {listed(['book', *names], 20)}."
+        )
+    # The 0 and 1 keep the two kinds of name apart, and make a value lead its component.
+    leader = components((f"0{folded(value)}", f"1{group}") for group, value in values if value)
+    return lambda item: leader.get(f"1{item.group}", f"1{item.group}")
+
+
+def _column_notes(collection: Collection, tested: Collection, column: str) -> Iterator[str]:
+    yield f"Each {column} was held out whole."
+    if empty := sum(not column_value(item, column) for item in collection.items):
+        yield f"No {column} for {counted(empty, 'page')}: such pages were held out by book."
+    if kept := len(collection) - len(tested):
+        yield f"Trained on in every fold, being from a class's only {column}: {counted(kept, 'page')}."
+    if untested := sorted(set(collection.classes) - set(tested.classes)):
+        yield f"Trained on but not measurable, having no {column} to hold out: {listed(untested, 20)}."
 
 
 def _with_notes(collection: Collection, notes: Iterable[str]) -> Collection:
@@ -161,10 +202,10 @@ def leak_notes(collection: Collection) -> Iterator[str]:
     if books := crossing(collection.items, lambda item: item.book):
         yield f"The given split puts {counted(len(books), 'book')} on two sides ({listed(books)}), {remedy}"
     tied = [item for item in collection.items if item.book not in books]
-    if twins := crossing(tied, lambda item: item.duplicate_group):
+    if parted := crossing(tied, lambda item: item.duplicate_group):
         yield (
             f"The given split parts near-duplicates, or books that share them, in "
-            f"{counted(len(twins), 'case')} (`paleotype audit` shows them), {remedy}"
+            f"{counted(len(parted), 'case')} (`paleotype audit` shows them), {remedy}"
         )
 
 

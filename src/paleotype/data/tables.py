@@ -5,11 +5,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from paleotype.console import listed
-from paleotype.data.sheets import Line, readings
+from paleotype.data.collection import Item
+from paleotype.data.sheets import UNREAD_SUFFIXES, Line, frame_lines, readings
 from paleotype.data.weights import joined_labels
 from paleotype.errors import PaleotypeError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Table: TypeAlias = "Path | DataFrame"
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 HEADER_WITHIN = 50  # rows from the top
@@ -37,11 +44,28 @@ class LabelRow:
     others: dict[str, str]
 
 
-def read_table(table: Path) -> list[LabelRow]:
-    (header_line, header), lines = read_named(
-        table, _is_header, "a path and a label column. Start it with `path,label,book`"
+def table_name(table: Table) -> str:
+    """Return what messages call the table."""
+    return table.name if isinstance(table, Path) else "DataFrame"
+
+
+def table_files(folder: Path) -> list[Path]:
+    """List the files directly in the folder whose extension is that of a table."""
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in TABLE_SUFFIXES | UNREAD_SUFFIXES
+        and not path.name.startswith((".", "~$"))
+        and path.is_file()
     )
-    places = _places(header, f"{table.name} line {header_line}")
+
+
+def read_table(table: Table, encoding: str | None = None) -> list[LabelRow]:
+    """Read the rows of a label table. `encoding` is that of a text file, if the user has named it."""
+    (header_line, header), lines = read_named(
+        table, _is_header, "a path and a label column. Start it with `path,label,book`", encoding
+    )
+    places = _places(header, f"{table_name(table)} line {header_line}")
     numbered = {} if "label" in places else _numbered_labels(header)
     taken = {*places.values(), *numbered.values()}
     others = {name: place for place, name in enumerate(header) if name and place not in taken}
@@ -52,23 +76,27 @@ def read_table(table: Path) -> list[LabelRow]:
     if not numbered:
         return rows
     several = [(number, [cells[place] for place in numbered.values()]) for number, cells in lines]
-    labels = joined_labels(list(numbered), several, table.name)
+    labels = joined_labels(list(numbered), several, table_name(table))
     return [replace(row, label=label) for row, label in zip(rows, labels, strict=True)]
 
 
-def read_named(table: Path, is_header: IsHeader, wanted: str) -> tuple[Line, list[Line]]:
+def read_named(
+    table: Table, is_header: IsHeader, wanted: str, encoding: str | None = None
+) -> tuple[Line, list[Line]]:
     """The header, and the rows below it, each as long as it. `wanted` ends "has no header naming"."""
-    found = _headers(readings(table), is_header)
+    found = _headers(
+        readings(table, encoding) if isinstance(table, Path) else iter([frame_lines(table)]), is_header
+    )
     if not found:
-        raise PaleotypeError(f"{table.name} has no header naming {wanted}.")
+        raise PaleotypeError(f"{table_name(table)} has no header naming {wanted}.")
     if len(found) > 1:
-        raise PaleotypeError(f"{table.name} has labels on {len(found)} sheets. Put them on one.")
+        raise PaleotypeError(f"{table_name(table)} has labels on {len(found)} sheets. Put them on one.")
     (header_line, header), lines = found[0]
     rows = []
     for number, cells in lines:
         if any(cells[len(header) :]):
             raise PaleotypeError(
-                f"{table.name} line {number} has more cells than the header on line {header_line}. "
+                f"{table_name(table)} line {number} has more cells than the header on line {header_line}. "
                 "Put quotation marks around a value that holds the separator."
             )
         cells = (cells + [""] * len(header))[: len(header)]
@@ -103,6 +131,11 @@ def _headers(ways: Iterator[Iterator[Line]], is_header: IsHeader) -> list[tuple[
 
 def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def column_value(item: Item, column: str) -> str:
+    """Return the item's cell in one of the table's other columns, whatever the case of its name."""
+    return next((value for name, value in item.columns.items() if column_key(name) == column_key(column)), "")
 
 
 def _is_header(cells: list[str]) -> bool:

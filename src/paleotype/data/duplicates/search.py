@@ -2,13 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from paleotype.console import counted, listed, progress
 from paleotype.data.collection import Collection, Item
@@ -16,11 +14,11 @@ from paleotype.data.duplicates.features import at_working_size
 from paleotype.data.duplicates.glyphs import is_glyph_sized, outline_code, outline_of, same_glyph
 from paleotype.data.duplicates.index import candidate_codes, candidate_pages
 from paleotype.data.duplicates.overlay import find_transform, same_page
+from paleotype.data.groups import Link, components
 from paleotype.data.survey import Look, Survey, read_for_comparison, survey_folder
 from paleotype.files import value_digest, write_atomically
 from paleotype.parallel import Executor
 
-Link = tuple[str, str]
 Page = tuple[Item, Look]
 
 
@@ -57,15 +55,6 @@ def find_copies(collection: Collection, survey: Survey, executor: Executor) -> l
         for items in sets.values()
         if len(items) > 1
     ]
-
-
-def components(links: Iterable[Link]) -> dict[str, str]:
-    """For each linked name, the first in sorted order of all that it is connected with."""
-    names, ends = np.unique(np.array(list(links), object).reshape(-1), return_inverse=True)
-    graph = coo_array((np.ones(len(ends) // 2), (ends[::2], ends[1::2])), shape=(len(names),) * 2)
-    first: dict[int, str] = {}
-    parts = connected_components(graph, directed=False)[1]
-    return {name: first.setdefault(part, name) for name, part in zip(names, parts, strict=True)}
 
 
 def _cached_links(pages: list[Page], glyphs: bool, executor: Executor) -> list[Link]:
@@ -124,7 +113,7 @@ def group_duplicates(collection: Collection, copies: list[Copies]) -> Collection
     leader = components((_owner(found.items[0]), _owner(item)) for found in inked for item in found.items[1:])
     items = tuple(replace(item, duplicate_group=leader.get(_owner(item))) for item in collection.items)
     notes = (*collection.notes, *_conflict_notes(inked), *_book_notes(items, inked))
-    return Collection(collection.name, items, tuple(dict.fromkeys(notes)))
+    return replace(collection, items=items, notes=tuple(dict.fromkeys(notes)))
 
 
 def _owner(item: Item) -> str:

@@ -1,0 +1,51 @@
+"""Load a collection for training: read it, check every image, and group its near-duplicates."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from paleotype.console import counted, listed
+from paleotype.data.collection import Collection
+from paleotype.data.duplicates.search import find_copies, group_duplicates
+from paleotype.data.merge import merged, merged_without_prefixes
+from paleotype.data.reading import CollectionInput, page_name, read_collection
+from paleotype.data.survey import Survey, survey_collection
+from paleotype.errors import PaleotypeError
+from paleotype.parallel import Executor
+
+CollectionInputs: TypeAlias = "CollectionInput | Sequence[CollectionInput] | Mapping[str, CollectionInput]"
+
+
+def read_collections(given: CollectionInputs, encoding: str | None = None) -> Collection:
+    """Read one collection, or several as one. No image is decoded.
+
+    The collections of a list share their class names. Those of a mapping get its keys as prefixes.
+    """
+    if isinstance(given, Mapping):
+        return merged({prefix: read_collection(each, encoding) for prefix, each in given.items()})
+    if isinstance(given, Sequence):
+        return merged_without_prefixes([read_collection(each, encoding) for each in given])
+    return read_collection(given, encoding)
+
+
+def open_collection(
+    given: CollectionInputs, executor: Executor = Executor(), encoding: str | None = None
+) -> Collection:
+    """Read one or several collections, check that every image decodes, and group the near-duplicates."""
+    collection = read_collections(given, encoding)
+    survey = survey_collection(collection, executor)
+    require_readable(collection, survey)
+    return group_duplicates(collection, find_copies(collection, survey, executor))
+
+
+def require_readable(collection: Collection, survey: Survey) -> None:
+    """Raise an error that names each image that could not be decoded, if there is one."""
+    causes = [
+        f"{page_name(item)} ({survey.unreadable[item.key]})"
+        for item in collection.items
+        if item.key in survey.unreadable
+    ]
+    if causes:
+        raise PaleotypeError(
+            f"{counted(len(causes), 'image')} of {collection.name} cannot be read: "
+            f"{listed(causes, 50, '; ')}. Replace or remove each; `paleotype audit` lists them too."
+        )
