@@ -16,11 +16,7 @@ from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.io.pages import PageRef
 from paleotype.io.pixels import band_rows, grey_page, reduction_for
 from paleotype.io.scan import MAX_PIXELS, ImageFacts, Scan, check_size
-from paleotype.io.signatures import BMP, GIF, JPEG, JPEG_2000, PDF, PNG, RIFF, TIFF
-
-# By content, as extensions are often wrong. Anything else is left to Pillow.
-READERS = {"jpeg": JPEG, "png": PNG, "tiff": TIFF, "bitmap": (BMP, RIFF, GIF, *JPEG_2000)}
-PDF_HEADER_WITHIN = 1024  # bytes
+from paleotype.io.signatures import LONGEST, PDF, format_named, format_of
 
 
 def count_pages(ref: PageRef) -> int:
@@ -80,7 +76,7 @@ def _refinable(scan: Scan, decode: Callable[[int], Scan], long_side: int | None)
 def _reader(ref: PageRef) -> Iterator[tuple[ModuleType, BinaryIO]]:
     try:
         with ref.open() as file:
-            reader = importlib.import_module(f"paleotype.io.formats.{_reader_name(file)}")
+            reader = importlib.import_module(f"paleotype.io.formats.{_reader_name(file, ref.name)}")
             if ref.page != 1 and not 1 <= ref.page <= (count := reader.count_pages(file, ref)):
                 raise UnreadableImageError(f"there is no page {ref.page}: the file has {count}")
             yield reader, file
@@ -90,12 +86,20 @@ def _reader(ref: PageRef) -> Iterator[tuple[ModuleType, BinaryIO]]:
         raise UnreadableImageError(_cause(error)) from error
 
 
-def _reader_name(file: BinaryIO) -> str:
-    start = file.read(PDF_HEADER_WITHIN)
+def _reader_name(file: BinaryIO, name: str) -> str:
+    """Choose by the content, as suffixes are often wrong. The suffix only speaks for unknown content."""
+    start = file.read(LONGEST)
     if not start:
         raise UnreadableImageError("the file is empty")
-    otherwise = "pdf" if PDF in start else "bitmap"
-    return next((name for name, signatures in READERS.items() if start.startswith(signatures)), otherwise)
+    found = format_of(start)
+    if found is None:
+        claimed = format_named(name)
+        if claimed is None or (claimed.reader and claimed is not PDF):
+            return "bitmap"  # Pillow knows some rarer headers
+        found = claimed
+    if found.reader is None:
+        raise UnreadableImageError(found.refusal)
+    return found.reader
 
 
 def _cause(error: Exception) -> str:
