@@ -18,17 +18,19 @@ TAG = re.compile(
 
 @dataclass(frozen=True)
 class Mark:
+    """What a report is about, and the files and folders beside its page that belong to it."""
+
     about: str = ""  # a hash, as the page may be published
     files: tuple[str, ...] = ()
 
     def put_in(self, page: str) -> str:
-        """In place of the bare tag that the templates have."""
+        """Return the page with this mark in place of the bare tag that the templates have."""
         own = f'data-about="{self.about}" data-files="{" ".join(self.files)}"'
         return TAG.sub(f'<meta name="generator" content="paleotype" {own}>', page, count=1)
 
 
 def read_mark(folder: Path) -> Mark | None:
-    """None unless the folder has a page that paleotype wrote."""
+    """Read the mark of the folder's report. Returns None unless it has a page that paleotype wrote."""
     page = folder / PAGE
     if not (page.is_file() and os.access(page, os.R_OK)):
         return None

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,10 @@ import numpy as np
 from paleotype.config.schema import SplitConfig
 from paleotype.data.collection import Collection, Item
 from paleotype.data.duplicates.search import Copies, group_duplicates
-from paleotype.data.sources import require_readable
+from paleotype.data.loading import require_readable
 from paleotype.evaluation.audit import Findings, examine
-from paleotype.files import write_atomically
 from paleotype.parallel import Executor
-from paleotype.reports.folders import Destination
+from paleotype.reports.folders import Content, Destination
 from paleotype.reports.pages import render_page
 from paleotype.reports.thumbnails import thumbnails
 from paleotype.spreadsheet import write_csv
@@ -135,7 +135,8 @@ def write_audit(
     """Returns the findings and the report's folder."""
     destination.check(DUPLICATES, METRICS)
     findings = examine(collection, split, seed, executor)
-    folder = destination.write_page(audit_page(findings, executor), DUPLICATES, METRICS)
-    write_duplicates(findings, folder / DUPLICATES)
-    write_atomically(folder / METRICS, json.dumps(findings.metrics(), indent=2) + "\n")
-    return findings, folder
+    files: dict[str, Content] = {
+        DUPLICATES: partial(write_duplicates, findings),
+        METRICS: json.dumps(findings.metrics(), indent=2) + "\n",
+    }
+    return findings, destination.write(audit_page(findings, executor), files)

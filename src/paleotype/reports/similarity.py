@@ -4,15 +4,16 @@ import base64
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from paleotype.data.collection import Item
 from paleotype.data.reading import page_name
 from paleotype.evaluation.similarity import ClassSimilarity
-from paleotype.files import atomic_write
-from paleotype.reports.folders import Destination
+from paleotype.reports.folders import Content, Destination
 from paleotype.reports.pages import joined_script, render_page
 from paleotype.reports.similarity_figures import class_marks, features_figure, heat_map_figure, spaced
 from paleotype.spreadsheet import write_csv
@@ -62,14 +63,15 @@ def write_likeness(likeness: Likeness, destination: Destination) -> Path:
         header = ("query", "rank", "similarity", "path", "page", "label", "book")
         tables[NEAREST] = header, _nearest_rows(likeness.asked)
 
-    folder = destination.write_page(_page(likeness), *figures, *tables)
-    for name, table in tables.items():
-        write_csv(folder / name, *table)
-    for name, figure in figures.items():
-        with atomic_write(folder / name) as partial, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has such names in full
-            figure.savefig(partial)
-    return folder
+    files: dict[str, Content] = {name: partial(_save, figure) for name, figure in figures.items()}
+    files |= {name: partial(write_csv, header=header, rows=rows) for name, (header, rows) in tables.items()}
+    return destination.write(_page(likeness), files)
+
+
+def _save(figure: Figure, path: Path) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has such names in full
+        figure.savefig(path)
 
 
 def _nearest_rows(queries: list[Neighbours]) -> Iterator[Sequence[object]]:
