@@ -18,13 +18,14 @@ from torchvision.datasets import ImageFolder
 from paleotype.config.schema import ModelConfig
 from paleotype.networks.network import Network
 from paleotype.parallel.memory import keep_freed_memory
-from paleotype.training.machine import mixed_precision
+from paleotype.training.devices import mixed_precision, training_device
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = training_device().type
 
 
 def bare_step(config: ModelConfig, classes: int, seconds: float) -> float:
     """The time of a forward and a backward pass on a ready batch, with paleotype's precision and layout."""
+    assert not torch.are_deterministic_algorithms_enabled(), "it would slow the baseline"
     keep_freed_memory()
     side, batch = config.view.size, config.schedule.batch_size
     network = Network(config.network, side, {"label": classes}).to(DEVICE, memory_format=torch.channels_last)
@@ -89,5 +90,6 @@ def plain_epochs(folder: Path, config: ModelConfig, epochs: int) -> tuple[list[f
         quiet = dict.fromkeys(
             ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
         )
-        pl.Trainer(accelerator=DEVICE, devices=1, max_epochs=epochs, **quiet).fit(module, loader)
+        trainer = pl.Trainer(accelerator=DEVICE, devices=1, max_epochs=epochs, deterministic=False, **quiet)
+        trainer.fit(module, loader)
     return module.epoch_ends, len(loader) * batch

@@ -20,7 +20,7 @@ from paleotype.config.schema import ModelConfig
 from paleotype.data.cache import prepare
 from paleotype.data.reading import read_collection
 from paleotype.training.folds import planned
-from paleotype.training.lightning import fit
+from paleotype.training.lightning import fit_network
 
 MODELS = ("efficientnet", "patchnet")
 CLASSES = 8
@@ -33,8 +33,6 @@ def training(bench: Bench) -> Iterator[Row]:
     for model in MODELS:
         ours, bare = _sample_times(bench, folder, _config(bench, model, "quick"))
         yield Row(f"training `{model}`", ours, "sample", BARE, bare, "speed", 0.8, 0.9)
-    ours, bare = _sample_times(bench, folder, _config(bench, "patchnet", "quick"), passes=1)
-    yield Row("training `patchnet`, every batch new", ours, "sample", BARE, bare, "speed")
 
 
 def epochs(bench: Bench) -> Iterator[Row]:
@@ -66,25 +64,25 @@ def _config(bench: Bench, model: str, profile: str) -> ModelConfig:
     return load_model_config(model, profile, {"schedule.batch_size": 2} if bench.tiny else {})
 
 
-def _sample_times(bench: Bench, folder: Path, config: ModelConfig, **changes: int) -> tuple[float, float]:
+def _sample_times(bench: Bench, folder: Path, config: ModelConfig) -> tuple[float, float]:
     """Ours, whose first stretch of three warms up, and the bare network's, before and after."""
     schedule, seconds = config.schedule, 0.05 if bench.tiny else STRETCH
     bare = bare_step(config, CLASSES, seconds)
     stretch = min(math.ceil(seconds / bare), math.ceil(schedule.steps / schedule.checks))
-    first, _, last = _fit(folder, config, steps=3 * stretch, checks=3, **changes)
+    first, _, last = _fit(folder, config, steps=3 * stretch, checks=3)
     bare = (bare + bare_step(config, CLASSES, seconds)) / 2
     return (last - first) / (2 * stretch * schedule.batch_size), bare / schedule.batch_size
 
 
 def _fit(folder: Path, config: ModelConfig, **changes: int) -> list[float]:
     """Read, prepare and fit. Gives the time at each check."""
-    schedule = replace(config.schedule, decay="one-cycle", patience=None, ridge=0.0, **changes)
+    schedule = replace(config.schedule, decay="one-cycle", patience=None, **changes)
     config = replace(config, schedule=schedule)
     pages = read_collection(folder)
     pages = pages.having(replace(item, split="train") for item in pages.items)
     checks: list[float] = []
     with planned([pages], config, prepare(pages, config.view)) as (job,):
-        fit(job, lambda _: checks.append(time.perf_counter()))
+        fit_network(job, lambda _: checks.append(time.perf_counter()))
     return checks
 
 

@@ -1,3 +1,5 @@
+"""`paleotype pretrain`: teach a network rendered letters."""
+
 from pathlib import Path
 
 import click
@@ -14,14 +16,17 @@ from paleotype.cli import _options, _training
 def command(
     fonts: tuple[Path, ...], output: Path, profile: str, settings: tuple[str, ...], seed: int
 ) -> None:
-    """Teach a network the letters of many Latin FONTS, for other models to start from."""
+    """Teach a network the letters of many Latin FONTS, for other models to start from.
+
+    If it is interrupted, the same command goes on from the last checkpoint.
+    """
     from paleotype.config.loading import load_model_config, parse_settings
     from paleotype.files import project_template
-    from paleotype.training.pretraining import pretrain_on_fonts
+    from paleotype.training.pretraining import pretrain
 
     path = project_template() / "configs" / "pretraining" / "letters.yaml"
     config = load_model_config(path, profile, {"seed": seed, **parse_settings(settings)})
-    done = pretrain_on_fonts(fonts, config, output)
+    done = pretrain(fonts, config, output)
     click.echo(f"Wrote {output}. It reads {done.letters_read:.0%} of the letters of {done.faces} faces.")
     click.echo(f"Use it with `paleotype train --set network.start={output}`.")
     for note in done.notes:

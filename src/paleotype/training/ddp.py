@@ -1,89 +1,87 @@
-"""Running a training job to its exported network, in this process or in one for each device."""
+"""Running a function in one process for each device, joined for distributed data-parallel training (DDP)."""
 
-import json
 import os
 import queue
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
 from multiprocessing import get_context
 from multiprocessing.queues import Queue
 from pathlib import Path
 
 import torch
+from torch.multiprocessing.spawn import ProcessException, ProcessRaisedException
 
 from paleotype.errors import PaleotypeError
-from paleotype.files import write_atomically
-from paleotype.training.export import export
-from paleotype.training.history import Check
-from paleotype.training.job import Exported, TrainingJob
-from paleotype.training.lightning import Fitted, fit
+from paleotype.training.devices import usable_gpus
+from paleotype.training.history import OnCheck, RankFailedError
+
+Work = Callable[[OnCheck], None]
 
 
-def run(job: TrainingJob, on_check: Callable[[Check], None]) -> Exported:
-    """A job that has finished before is read back, so an interruption loses no fold."""
-    record = job.folder / "record.json"
-    devices = job.config.schedule.devices or torch.cuda.device_count() or 1
-    finished = record.exists()
-    if not finished and devices == 1:
-        _save(job, fit(job, on_check))
-    elif not finished:
-        _run_ranks(job, on_check, devices)
-    stored = json.loads(record.read_bytes())
-    history = [Check(**check) for check in stored["history"]]
-    for check in history if finished else []:
-        on_check(check)
-    return Exported((job.folder / "network.onnx").read_bytes(), history, stored["seconds"])
+def run_ranks(work: Work, ranks: int, folder: Path, on_check: OnCheck) -> None:
+    """Run `work` in each rank, and pass the first rank's checks to `on_check` in this process.
 
-
-def _save(job: TrainingJob, fitted: Fitted) -> None:
-    content = export(fitted.network, job.config, job.heads)
-    write_atomically(job.folder / "network.onnx", content)
-    record = {"history": [asdict(check) for check in fitted.history], "seconds": fitted.seconds}
-    write_atomically(job.folder / "record.json", json.dumps(record))
-
-
-def _run_ranks(job: TrainingJob, on_check: Callable[[Check], None], devices: int) -> None:
-    """The caller stays outside the group of ranks, so that its tracking and output happen once."""
-    if 0 < torch.cuda.device_count() < devices:
-        raise PaleotypeError(
-            f"schedule.devices is {devices}, but there are {torch.cuda.device_count()} GPUs."
-        )
+    The caller stays outside the group of ranks, so that its tracking and output happen once.
+    Raises `RankFailedError` if a rank dies. No rank outlives the call.
+    """
     messages = get_context("spawn").Queue()
-    meeting = job.folder / "rendezvous"
-    job.folder.mkdir(parents=True, exist_ok=True)
-    meeting.unlink(missing_ok=True)
-    arguments = (job, devices, meeting, messages)
-    ranks = torch.multiprocessing.spawn(_rank, arguments, devices, join=False)
+    rendezvous = folder / "rendezvous"
+    folder.mkdir(parents=True, exist_ok=True)
+    rendezvous.unlink(missing_ok=True)
+    group = torch.multiprocessing.spawn(_rank, (work, ranks, rendezvous, messages), ranks, join=False)
     try:
         ended = False
         while not ended or not messages.empty():
             try:
                 message = messages.get(timeout=0.2)
             except queue.Empty:
-                ended = ranks.join(timeout=0)
+                ended = group.join(timeout=0)
                 continue
             if isinstance(message, PaleotypeError):
                 raise message
             on_check(message)
+    except ProcessException as error:
+        raised = isinstance(error, ProcessRaisedException)
+        cause = str(error).strip().rpartition("\n")[2] if raised else str(error)  # a traceback's last line
+        raise RankFailedError(
+            f"One of the {ranks} training processes died ({cause[:300]}). "
+            "The same command goes on from the last checkpoint."
+        ) from error
     finally:
-        for process in ranks.processes:
+        for process in group.processes:
             process.kill()
+            process.join()
 
 
-def _rank(rank: int, job: TrainingJob, devices: int, meeting: Path, messages: Queue) -> None:
+def _rank(rank: int, work: Work, ranks: int, rendezvous: Path, messages: Queue) -> None:
     os.environ.update(LOCAL_RANK=str(rank), NODE_RANK="0")
     if sys.platform == "linux":  # the ranks are all on this machine, so they need listen nowhere else
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
         os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
-    # torch's own rendezvous would listen on every interface.
-    backend = "nccl" if torch.cuda.is_available() else "gloo"
-    torch.distributed.init_process_group(backend, meeting.as_uri(), rank=rank, world_size=devices)
-    torch.set_num_threads(max(1, torch.get_num_threads() // devices))
+    # torch's default store would listen on every interface, and its file:// URLs cannot hold a space.
+    store = torch.distributed.FileStore(str(rendezvous), ranks)
+    backend = "nccl" if usable_gpus() and torch.distributed.is_nccl_available() else "gloo"
+    torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=ranks)
+    torch.set_num_threads(max(1, torch.get_num_threads() // ranks))
     try:
-        fitted = fit(job, messages.put if rank == 0 else lambda _: None, devices)
+        work(messages.put if rank == 0 else lambda _: None)
     except PaleotypeError as error:
         messages.put(error)
-        return
-    if rank == 0:
-        _save(job, fitted)
+
+
+def run(job, on_check):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
+    from paleotype.training.export import export
+    from paleotype.training.job import Exported
+    from paleotype.training.lightning import fit_network
+    from paleotype.training.linear_probe import refit_head
+    from paleotype.training.starting import start_from
+
+    fitted, config = fit_network(job, on_check), job.config
+    if config.schedule.ridge and job.heads[0].kind == "single":
+        import copy
+
+        start = config.starts_from
+        refit_head(
+            fitted.network, job, start and start_from(start, copy.deepcopy(fitted.network), job.classes)
+        )
+    return Exported(export(fitted.network, config, job.heads), fitted.history, fitted.seconds)

@@ -1,93 +1,145 @@
-"""Fitting a network with Lightning, from the last checkpoint if there is one."""
+"""The Lightning loop that trains every network, from the last checkpoint if there is one."""
 
 import logging
 import math
-import time
+import signal
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pytorch_lightning as pl
 import torch
+from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint, ProgressBar
 from pytorch_lightning.plugins.environments import LightningEnvironment
-from torch.utils.data import BatchSampler
+from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from paleotype.config.schema import ModelConfig
 from paleotype.console import progress
+from paleotype.errors import PaleotypeError
 from paleotype.files import atomic_write
 from paleotype.networks.network import Network
 from paleotype.parallel.memory import keep_freed_memory
-from paleotype.training.history import Check, is_finished
+from paleotype.training.ddp import run_ranks
+from paleotype.training.devices import precision, restoring_process_state, usable_gpus
+from paleotype.training.history import Check, OnCheck
 from paleotype.training.job import TrainingJob
-from paleotype.training.linear_probe import refit_head
-from paleotype.training.loaders import Feeder
-from paleotype.training.machine import precision
-from paleotype.training.module import Classifier
-from paleotype.training.samples import RECENT_BATCHES, TrainingSamples, ValidationSamples, batch_at
-from paleotype.training.starting import start_from
+from paleotype.training.module import Classifier, Learner
 
-logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
-logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+LAST, BEST = "last.ckpt", "best.ckpt"
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """A trained network, on the processor and in evaluation mode, and how its training went."""
+
     network: Network
     history: list[Check]
     seconds: float  # of this run and any that it resumed
 
 
-def fit(job: TrainingJob, on_check: Callable[[Check], None], devices: int = 1) -> Fitted:
-    """With several devices, this is one of as many processes, each with its LOCAL_RANK set."""
-    keep_freed_memory()
-    config, schedule = job.config, job.config.schedule
-    torch.manual_seed(config.seed)
-    heads = {head.name: len(head.classes) for head in job.heads}
-    network = Network(config.network, config.view.size, heads)
-    prior = start_from(config.starts_from, network, job.classes) if config.starts_from else None
-    network.to(memory_format=torch.channels_last)
-    keeper = _Keeper(job, on_check)
-    steps_a_check = math.ceil(schedule.steps / schedule.checks)
+def fit_network(job: TrainingJob, on_check: OnCheck) -> Fitted:
+    """Train a job's network, on one device or by DDP, from the last checkpoint in `job.folder`.
 
-    with warnings.catch_warnings(), Feeder(network, config.view.size) as feeder:
-        # Lightning's advice on workers, loggers and frozen layers is about choices made on purpose.
-        warnings.filterwarnings("ignore", module="pytorch_lightning")
+    `on_check` is called in this process with every check, those of an earlier run included. With
+    `schedule.patience`, the network has the weights of the best check, and otherwise those of the last.
+    """
+    learner, seconds = fit(partial(Classifier, job), job.folder, on_check)
+    return Fitted(learner.network, learner.history, seconds)
+
+
+def fit(make: Callable[[], Learner], folder: Path, on_check: OnCheck) -> tuple[Learner, float]:
+    """Train the module that `make` gives, and return it with the seconds that its training took.
+
+    `make` must pickle, as each DDP rank makes a module of its own. The result is always read from the
+    checkpoints, so it is the same whether this process, its ranks or an earlier run did the work.
+    """
+    with restoring_process_state():
+        learner = make()
+        gpus = len(usable_gpus())
+        devices = learner.schedule.devices or gpus or 1
+        if 0 < gpus < devices:
+            raise PaleotypeError(f"schedule.devices is {devices}, but only {gpus} can be used. Lower it.")
+        earlier = _read(folder / LAST) if (folder / LAST).exists() else {"history": [], "finished": False}
+        for check in earlier["history"]:
+            on_check(Check(**check))
+        if not earlier["finished"] and devices == 1:
+            _train(learner, folder, 1, on_check)
+        elif not earlier["finished"]:
+            run_ranks(partial(_train_rank, make, folder, devices), devices, folder, on_check)
+        last = _read(folder / LAST)
+        learner.on_load_checkpoint(last)
+        learner.load_state_dict((_read(folder / BEST) if _stops_early(learner) else last)["state_dict"])
+        return learner.cpu().eval(), last["seconds"]
+
+
+def _read(checkpoint: Path) -> dict[str, Any]:
+    return torch.load(checkpoint, map_location="cpu", weights_only=True)
+
+
+def _stops_early(learner: Learner) -> bool:
+    return learner.validates and learner.schedule.patience is not None
+
+
+def _train_rank(make: Callable[[], Learner], folder: Path, devices: int, on_check: OnCheck) -> None:
+    _train(make(), folder, devices, on_check)
+
+
+def _train(learner: Learner, folder: Path, devices: int, on_check: OnCheck) -> None:
+    keep_freed_memory()
+    gpus = usable_gpus()[:devices]
+    with _quiet_lightning(), _ordinary_interruptions():
         trainer = pl.Trainer(
-            accelerator="cuda" if feeder.gpu else "cpu",
-            devices=devices,
-            strategy="ddp" if devices > 1 else "auto",
-            plugins=[_OwnLaunch()],
+            accelerator="cuda" if gpus else "cpu",
+            devices=gpus or devices,
+            # Some backbones (ConvNeXt, MobileNet) keep layers of their own head, which get no gradient.
+            strategy="ddp_find_unused_parameters_true" if devices > 1 else "auto",
+            plugins=[_OwnLaunch(), _AtomicCheckpoints()],
             precision=precision(),
-            deterministic="warn" if feeder.gpu else None,
-            max_epochs=math.ceil(schedule.steps / steps_a_check),
-            limit_val_batches=None if job.validation else 0,
-            callbacks=[keeper],
+            deterministic="warn" if gpus else None,
+            max_epochs=math.ceil(learner.schedule.steps / learner.epoch_steps),
+            limit_val_batches=None if learner.validates else 0,
+            callbacks=[_StepsBar(), _Reporter(on_check), *_checkpointing(learner, folder)],
             num_sanity_val_steps=0,
             use_distributed_sampler=False,
             logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
             enable_model_summary=False,
         )
-        samples = TrainingSamples(job.train, job.prepared, job.heads, config)
-        held_out = ValidationSamples(job.validation, job.prepared, job.heads[0], config.view.size)
-        kept = 2 * RECENT_BATCHES if schedule.passes > 1 else 0
-        training = feeder.loader(samples, _Batches(trainer, config, steps_a_check), devices, kept)
-        in_order = BatchSampler(range(len(held_out)), 32, drop_last=False)
-        validation = feeder.loader(held_out, in_order, kept=len(in_order))
-        module = Classifier(feeder.learner, config, job.heads)
-        resumed = job.checkpoint if job.checkpoint.exists() else None
-        trainer.fit(module, training, validation, ckpt_path=resumed, weights_only=True)
+        trainer.fit(learner, ckpt_path=folder / LAST if (folder / LAST).exists() else None, weights_only=True)
 
-    if module.best_weights:
-        network.load_state_dict(module.best_weights, strict=False)
-    network.eval()
-    # A weighted model judges each input by itself, never their mean.
-    if schedule.ridge and job.heads[0].kind == "single" and trainer.is_global_zero:
-        refit_head(network.to(trainer.strategy.root_device), job, prior)
-    return Fitted(network.cpu(), module.history, time.perf_counter() - keeper.started)
+
+def _checkpointing(learner: Learner, folder: Path) -> list[pl.Callback]:
+    saving = partial(ModelCheckpoint, folder, enable_version_counter=False, save_on_train_epoch_end=True)
+    last = saving(Path(LAST).stem)
+    if not _stops_early(learner):
+        return [last]
+    stopping = EarlyStopping("val_loss", patience=learner.schedule.patience or 0, check_finite=False)
+    # The last checkpoint comes last, as it holds the state of the other two.
+    return [stopping, saving(Path(BEST).stem, monitor="val_loss"), last]
+
+
+@contextmanager
+def _quiet_lightning() -> Iterator[None]:
+    """Its advice on workers, loggers and frozen layers is about choices that were made on purpose."""
+    with warnings.catch_warnings(), ExitStack() as restore:
+        warnings.filterwarnings("ignore", module="pytorch_lightning")
+        for logger in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric")):
+            restore.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.WARNING)
+        yield
+
+
+@contextmanager
+def _ordinary_interruptions() -> Iterator[None]:
+    """Lightning answers Ctrl+C by ending Python, even in a notebook, and SIGTERM with exit status 0."""
+    try:
+        yield
+    except SystemExit as ending:
+        if isinstance(ending.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise SystemExit(ending.code or 128 + signal.SIGTERM) from None
 
 
 class _OwnLaunch(LightningEnvironment):
@@ -98,61 +150,59 @@ class _OwnLaunch(LightningEnvironment):
         return True
 
 
-class _Batches:
-    """The sample numbers of the current stretch of steps. Ranks share each batch between them.
+class _AtomicCheckpoints(TorchCheckpointIO):
+    """Lightning writes by way of the temporary folder, which is not atomic if that is on another disk."""
 
-    It has no length, since the last stretch may be short, and Lightning would then not validate after it.
-    """
-
-    def __init__(self, trainer: pl.Trainer, config: ModelConfig, steps: int) -> None:
-        self.trainer, self.schedule, self.steps = trainer, config.schedule, steps
-
-    def __iter__(self) -> Iterator[list[int]]:
-        rank, ranks = self.trainer.global_rank, self.trainer.world_size
-        size = max(2, self.schedule.batch_size // ranks) * ranks
-        first = self.trainer.global_step
-        for step in range(first, min(first + self.steps, self.schedule.steps)):
-            batch = batch_at(step, self.schedule.passes)
-            yield list(range(batch * size + rank, (batch + 1) * size, ranks))
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        with atomic_write(Path(path)) as partial_file, partial_file.open("wb") as file:
+            torch.save(checkpoint, file)
 
 
-class _Keeper(pl.Callback):
-    """Shows progress, and after each check stops or saves a checkpoint, and reports."""
+class _Reporter(pl.Callback):
+    """Passes each new check on once its checkpoint is saved, so `on_check` may raise and lose nothing."""
 
-    def __init__(self, job: TrainingJob, on_check: Callable[[Check], None]) -> None:
-        self.job, self.on_check, self.seconds = job, on_check, 0.0
-        self.bar = progress(None, f"training {job.config.name}", job.config.schedule.steps, "step")
+    def __init__(self, on_check: OnCheck) -> None:
+        self.on_check, self.reported = on_check, 0
 
-    def state_dict(self) -> dict[str, Any]:
-        return {"seconds": self.seconds}
+    def on_train_start(self, trainer: pl.Trainer, learner: Any) -> None:
+        self.reported = len(learner.history)
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.seconds = state_dict["seconds"]
+    def on_train_epoch_start(self, trainer: pl.Trainer, learner: Any) -> None:
+        if len(learner.history) > self.reported:
+            self.reported += 1
+            self.on_check(learner.history[-1])
 
-    def on_train_start(self, trainer: pl.Trainer, module: Any) -> None:
-        self.started = time.perf_counter() - self.seconds
-        self.bar.disable = not trainer.is_global_zero
+    on_train_end = on_train_epoch_start
+
+
+class _StepsBar(ProgressBar):
+    """One bar for the whole run, on standard error. Lightning's stock bars start again at each check."""
+
+    shown = True
+
+    def disable(self) -> None:
+        self.shown = False
+
+    def on_fit_start(self, trainer: pl.Trainer, learner: Any) -> None:
+        self.bar = progress(None, f"training {learner.config.name}", learner.schedule.steps, "step")
+        self.bar.disable = not self.shown
+
+    def on_train_start(self, trainer: pl.Trainer, learner: Any) -> None:
         self.bar.n = self.bar.last_print_n = self.bar.initial = trainer.global_step
-        for check in module.history:
-            self.on_check(check)
 
     def on_train_batch_end(self, *_: Any) -> None:
         self.bar.update()
 
-    def on_train_epoch_end(self, trainer: pl.Trainer, module: Any) -> None:
-        check = module.close_check()
-        self.seconds = time.perf_counter() - self.started
-        trainer.should_stop = is_finished(self.job.config.schedule, module.history)
-        if not trainer.should_stop:
-            # Every rank must take part in saving, though only the first writes.
-            path = self.job.checkpoint
-            with atomic_write(path) if trainer.is_global_zero else nullcontext(path) as partial:
-                trainer.save_checkpoint(partial)
-        validation = f", validation {check.val_accuracy:.1%}" if self.job.validation else ""
-        self.bar.set_postfix_str(f"loss {check.train_loss:.3f}{validation}", refresh=False)
-        self.on_check(check)
+    def on_train_epoch_start(self, trainer: pl.Trainer, learner: Any) -> None:
+        if learner.history:
+            check = learner.history[-1]
+            validation = f", validation {check.val_accuracy:.1%}" if learner.validates else ""
+            self.bar.set_postfix_str(f"loss {check.train_loss:.3f}{validation}", refresh=False)
 
-    def on_train_end(self, *_: Any) -> None:
+    def on_train_end(self, trainer: pl.Trainer, learner: Any) -> None:
+        self.on_train_epoch_start(trainer, learner)
         self.bar.close()
 
-    on_exception = on_train_end  # type: ignore[assignment]
+    def on_exception(self, *_: Any) -> None:
+        if hasattr(self, "bar"):
+            self.bar.close()

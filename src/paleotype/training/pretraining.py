@@ -1,98 +1,133 @@
 """Teaching a trunk to read rendered letters, so that its features describe how letters are formed."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from filelock import FileLock
 from torch import nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, interpolate
+from torch.utils.data import DataLoader, Dataset, Subset
 
 from paleotype.config.schema import ModelConfig
-from paleotype.console import counted, listed, progress
+from paleotype.console import counted, listed
 from paleotype.errors import PaleotypeError
-from paleotype.files import write_atomically
+from paleotype.files import cache_folder, file_digest, value_digest
 from paleotype.inference.model_file import LABEL, Head
-from paleotype.networks.network import Network
-from paleotype.parallel.memory import keep_freed_memory
+from paleotype.io.scan import Grey
+from paleotype.outputs import OutputFolder, check_output
 from paleotype.synthesis.fonts import find_faces
 from paleotype.synthesis.lettering import LETTERS, Sheet, Sort, cast, cut_patch, set_sheet
 from paleotype.training.augmentation import Augmenter
 from paleotype.training.export import export
-from paleotype.training.history import learning_rate
-from paleotype.training.machine import precision
+from paleotype.training.lightning import fit
+from paleotype.training.module import Learner
+from paleotype.training.samples import validation_loader
 from paleotype.views.patches import stretch
 
-SHEETS = 200  # in use at once; each step replaces one
+SHEETS = 200  # in use at once; each step replaces the oldest
 FACE_WEIGHT = 0.15  # naming the face is of little use alone
-
-
-def pretrain(faces: Sequence[list[Sort]], config: ModelConfig) -> tuple[Network, float]:
-    """A network whose label is the face, and the share of letters that it read rightly at the end."""
-    keep_freed_memory()
-    torch.manual_seed(config.seed)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    network = Network(config.network, config.view.size, {"label": len(faces)})
-    maps: deque[torch.Tensor] = deque(maxlen=1)
-    listener = network.trunk.register_forward_hook(lambda _, __, output: maps.append(output))
-    reader = nn.Sequential(
-        nn.LazyConv2d(256, 1), nn.BatchNorm2d(256), nn.ReLU(), nn.Conv2d(256, 1 + len(LETTERS), 1)
-    )
-    network(torch.zeros(2, config.view.size, config.view.size))
-    reader(maps[0])
-    both = nn.ModuleList([network, reader]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = torch.optim.AdamW(both.parameters(), weight_decay=config.schedule.weight_decay, fused=True)
-    read: deque[float] = deque(maxlen=50)
-
-    mixed = precision() == "bf16-mixed"
-    batches = _batches(faces, config)
-    for step in progress(range(config.schedule.steps), "pretraining", unit="step"):
-        pixels, letters, labels = (part.to(device) for part in next(batches))
-        with torch.autocast(device, torch.bfloat16, enabled=mixed):
-            named = network(pixels)[0].float()
-            spelt = reader(maps[0]).float()
-        letters = nn.functional.interpolate(letters[:, None], spelt.shape[2:])[:, 0].long()
-        optimizer.param_groups[0]["lr"] = learning_rate(config.schedule, step, [])
-        optimizer.zero_grad()
-        (cross_entropy(spelt, letters) + FACE_WEIGHT * cross_entropy(named, labels)).backward()
-        optimizer.step()
-        read.append((spelt.argmax(1) == letters)[letters > 0].float().mean().item())
-    listener.remove()
-    return network.cpu().eval(), float(np.mean(read))
-
-
-def _batches(faces: Sequence[list[Sort]], config: ModelConfig) -> Iterator[list[torch.Tensor]]:
-    """Pixels, the letter at each, and the face."""
-    random = np.random.default_rng(config.seed)
-    augment = Augmenter(config.augmentation, config.view.size)
-    sheets: deque[tuple[int, Sheet]] = deque(maxlen=SHEETS)
-    while True:
-        face = int(random.integers(len(faces)))
-        sheets.append((face, set_sheet(faces[face], random)))
-        samples = []
-        for index in random.integers(len(sheets), size=config.schedule.batch_size):
-            face, sheet = sheets[index]
-            pixels, letters = cut_patch(sheet, config.view.size, random)
-            samples.append((augment(stretch(pixels[None])[0][0], int(random.integers(2**32))), letters, face))
-        yield [torch.from_numpy(np.array(column)) for column in zip(*samples, strict=True)]
+VALIDATION_PATCHES = 96
 
 
 @dataclass(frozen=True)
 class Pretrained:
+    """How well the trunk learned to read."""
+
     faces: int
-    letters_read: float
+    letters_read: float  # the share of the letters' area, in patches that were not trained on
     notes: list[str]
 
 
-def pretrain_on_fonts(fonts: Sequence[Path], config: ModelConfig, output: Path) -> Pretrained:
+def pretrain(fonts: Sequence[Path], config: ModelConfig, output: Path) -> Pretrained:
+    """Train on the Latin faces among these fonts, and write a model file whose label is the face."""
+    check_output(output)
     faces, notes = find_faces(fonts)
     latin = {face.label: sorts for face in faces if (sorts := cast(face))}
     if len(latin) < 2:
         raise PaleotypeError(f"Pretraining needs two Latin faces or more, and has {len(latin)}. Add fonts.")
     if others := [face.label for face in faces if face.label not in latin]:
         notes.append(f"Skipped {counted(len(others), 'face')} without Latin letters: {listed(others, 3)}.")
-    network, letters_read = pretrain(list(latin.values()), config)
-    write_atomically(output, export(network, config, [Head(LABEL, list(latin))]))
-    return Pretrained(len(latin), letters_read, notes)
+    identity = [version("paleotype"), asdict(config), [(f.label, file_digest(f.path)) for f in faces]]
+    folder = cache_folder() / "checkpoints" / value_digest(identity)[:20]
+    with FileLock(folder.with_suffix(".lock")):
+        reader, _ = fit(partial(LetterReader, list(latin.values()), config), folder, lambda _: None)
+        with OutputFolder(output.parent).write(output.name) as model_file:
+            model_file.write_bytes(export(reader.network, config, [Head(LABEL, list(latin))]))
+        shutil.rmtree(folder)
+    return Pretrained(len(latin), reader.history[-1].val_accuracy, notes)
+
+
+class LetterPatches(Dataset[tuple[Grey, Grey, int]]):
+    """Augmented patches of jumbled letters, each with the letter at every pixel and the face's number.
+
+    Setting a sheet is slow, so each step sets one, and cuts its patches from the latest `SHEETS`.
+    """
+
+    def __init__(self, faces: Sequence[list[Sort]], config: ModelConfig, stream: int = 0) -> None:
+        self.faces, self.config, self.seed = faces, config, (config.seed, stream)
+        self.augment = Augmenter(config.augmentation, config.view.size)
+        self.sheets: dict[int, tuple[int, Sheet]] = {}
+
+    def __getitem__(self, number: int) -> tuple[Grey, Grey, int]:
+        random = np.random.default_rng([*self.seed, number, 1])
+        step = number // self.config.schedule.batch_size
+        face, sheet = self._sheet(step - int(random.integers(min(step + 1, SHEETS))))
+        pixels, letters = cut_patch(sheet, self.config.view.size, random)
+        return self.augment(stretch(pixels[None])[0][0], int(random.integers(2**32))), letters, face
+
+    def _sheet(self, number: int) -> tuple[int, Sheet]:
+        if number not in self.sheets:
+            random = np.random.default_rng([*self.seed, number, 2])
+            face = int(random.integers(len(self.faces)))
+            self.sheets = {kept: sheet for kept, sheet in self.sheets.items() if kept > number - SHEETS}
+            self.sheets[number] = face, set_sheet(self.faces[face], random)
+        return self.sheets[number]
+
+
+class LetterReader(Learner):
+    """Learns which letter is at each place of the trunk's map, and which face the patch is set in."""
+
+    validates = True
+
+    def __init__(self, faces: Sequence[list[Sort]], config: ModelConfig) -> None:
+        super().__init__(config, {LABEL: len(faces)}, LetterPatches(faces, config))
+        self.held_out = LetterPatches(faces, config, stream=1)
+        with torch.no_grad():
+            channels = self.network.trunk.eval()(torch.zeros(1, 1, *[config.view.size] * 2)).shape[1]
+        self.network.train()
+        self.letter_head = nn.Sequential(
+            nn.Conv2d(channels, 256, 1), nn.BatchNorm2d(256), nn.ReLU(), nn.Conv2d(256, 1 + len(LETTERS), 1)
+        )
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        # One patch from each step's share, so that they come from many sheets.
+        size = self.schedule.batch_size
+        return validation_loader(Subset(self.held_out, range(0, VALIDATION_PATCHES * size, size)))
+
+    def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
+        loss, _ = self._read(*batch)
+        self.losses.append(loss.detach())
+        return loss
+
+    def validation_step(self, batch: list[torch.Tensor]) -> None:
+        loss, right = self._read(*batch)
+        self.log_dict({"val_loss": loss, "val_accuracy": right.float().mean()}, sync_dist=True)
+
+    def _read(
+        self, pixels: torch.Tensor, letters: torch.Tensor, faces: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the loss, and for each place that holds a letter, whether it was read rightly."""
+        network = self.network
+        maps = network.trunk(network.intake(pixels))
+        letter_logits = self.letter_head(maps).float()
+        face_logits = network.scores(network.dense(network.pooling(maps)))[0].float()
+        letters = interpolate(letters[:, None], letter_logits.shape[2:])[:, 0].long()
+        loss = cross_entropy(letter_logits, letters) + FACE_WEIGHT * cross_entropy(face_logits, faces)
+        return loss, (letter_logits.argmax(1) == letters)[letters > 0]

@@ -1,14 +1,21 @@
-"""What the network is shown. A sample depends on its number and the seed alone, so a run gives the same
-result with any number of loader workers, and after an interruption."""
+"""The samples that a network is shown, and the loaders that batch them.
+
+A sample depends on its number and the seed alone, so a run gives the same result with any number of
+loader workers, and after an interruption.
+"""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
+import cv2
+import loky
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from torch.utils.data import Dataset
+from torch.utils.data import DataLoader, Dataset
 
-from paleotype.config.schema import ModelConfig
+from paleotype.config.schema import ModelConfig, ScheduleConfig
 from paleotype.data.cache import Prepared
 from paleotype.data.collection import Item
 from paleotype.inference.model_file import LABEL, ORIENTATION, Head
@@ -16,15 +23,19 @@ from paleotype.io.scan import Grey
 from paleotype.training.augmentation import Augmenter
 from paleotype.training.job import centres
 
+if TYPE_CHECKING:
+    from pytorch_lightning import Trainer
+
 VALIDATION_INPUTS = 2000  # keeps checks short on a large collection
-RECENT_BATCHES = 128  # among which a step may go back
+VALIDATION_BATCH = 32
+MOST_WORKERS = 8  # that load for one GPU
 
 # Pixels, and the weight of each class of each head in turn. A head with no weights learns nothing from them.
 Sample = tuple[Grey, NDArray[np.float32]]
 
 
 def page_chances(items: Sequence[Item], class_balance: float) -> NDArray:
-    """Within a class each book is drawn equally often, however many pages it has."""
+    """Return each page's chance of being drawn. Within a class, all books are drawn equally often."""
     pages = Counter((item.label, item.book or item.key) for item in items)
     books = Counter(label for label, _ in pages)
     weights = np.array(
@@ -33,15 +44,9 @@ def page_chances(items: Sequence[Item], class_balance: float) -> NDArray:
     return weights / weights.sum()
 
 
-def batch_at(step: int, passes: int) -> int:
-    """Of every `passes` steps, the first takes a new batch and the others go back to a recent one."""
-    newest, again = divmod(step, passes)
-    if not again:
-        return newest
-    return newest - int(np.random.default_rng(step).integers(min(newest + 1, RECENT_BATCHES)))
-
-
 class TrainingSamples(Dataset[Sample]):
+    """An endless supply of augmented inputs with their targets, drawn at random from the pages."""
+
     def __init__(
         self, items: Sequence[Item], prepared: Prepared, heads: Sequence[Head], config: ModelConfig
     ) -> None:
@@ -107,3 +112,47 @@ class ValidationSamples(Dataset[tuple[Grey, NDArray, int]]):
         item = self.items[page]
         weights = _in_a_row({LABEL: item.weights}, self.outputs)
         return centres(self.prepared.inputs(item)[index], self.size), weights, page
+
+
+def training_loader(
+    samples: Dataset[Any], trainer: "Trainer", schedule: ScheduleConfig, steps: int
+) -> DataLoader[Any]:
+    """Return a loader that gives the batches of the trainer's next `steps` steps each time it is read."""
+    gpu = trainer.strategy.root_device.type == "cuda"
+    # On a processor the network needs every core, so this process loads.
+    workers = max(0, min(MOST_WORKERS, loky.cpu_count() // trainer.world_size - 1)) if gpu else 0
+    return DataLoader(
+        samples,
+        batch_sampler=_NextBatches(trainer, schedule, steps),
+        num_workers=workers,
+        persistent_workers=workers > 0,
+        pin_memory=gpu,
+        worker_init_fn=_augment_alone,
+        generator=torch.Generator(),  # or starting the loader would draw from dropout's numbers
+    )
+
+
+def validation_loader(samples: Dataset[Any]) -> DataLoader[Any]:
+    """Return a loader of all the samples, in order."""
+    return DataLoader(samples, VALIDATION_BATCH, generator=torch.Generator())
+
+
+class _NextBatches:
+    """The sample numbers of each batch up to the next check. DDP ranks share each batch between them.
+
+    It has no length, since the last stretch may be short, and Lightning would then not validate after it.
+    """
+
+    def __init__(self, trainer: "Trainer", schedule: ScheduleConfig, steps: int) -> None:
+        self.trainer, self.schedule, self.steps = trainer, schedule, steps
+
+    def __iter__(self) -> Iterator[list[int]]:
+        rank, ranks = self.trainer.global_rank, self.trainer.world_size
+        size = max(2, self.schedule.batch_size // ranks) * ranks
+        first = self.trainer.global_step
+        for step in range(first, min(first + self.steps, self.schedule.steps)):
+            yield list(range(step * size + rank, (step + 1) * size, ranks))
+
+
+def _augment_alone(_: int) -> None:
+    cv2.setNumThreads(1)  # the other workers have the other cores
