@@ -1,6 +1,5 @@
 import pickle
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,7 +27,7 @@ def test_pages_are_cut_once_and_found_again_by_content(rendered_pages, monkeypat
     collection = read_collection(rendered_pages)
     cache.prepare(collection.having(collection.items[:10]), VIEW, Executor(1))
 
-    gone = [replace(item, path=Path("gone.jpg")) for item in collection.items[:10]]
+    gone = [replace(item, ref=file_page("gone.jpg")) for item in collection.items[:10]]
     moved = collection.having([*gone, *collection.items[10:]])
     prepared = cache.prepare(moved, VIEW, Executor(1))
     for item in collection.items:

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from paleotype.config.schema import SplitConfig
+from paleotype.data.loading import open_collection
 from paleotype.data.manifest import read_manifest, write_manifest
 from paleotype.data.reading import read_collection
-from paleotype.data.sources import open_collection
 from paleotype.data.splits import split_collection
 from paleotype.errors import PaleotypeError
 

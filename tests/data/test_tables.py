@@ -28,8 +28,8 @@ WORDS = [
 ROWS = st.lists(st.tuples(*[st.sampled_from(WORDS)] * 3), min_size=1, max_size=5)
 
 
-def cells(table):
-    return [(row.path, row.label, row.book) for row in read_table(table)]
+def cells(table, encoding=None):
+    return [(row.path, row.label, row.book) for row in read_table(table, encoding)]
 
 
 @given(
@@ -102,11 +102,49 @@ def test_a_western_table_is_read(tmp_path, words):
         ("gbk", "永乐大典"),
     ],
 )
-def test_another_alphabet_is_refused_and_the_table_is_not_passed_over(tmp_path, code_page, book):
-    saved_in(tmp_path, code_page, ["a", "b", "BnF", book])
+def test_another_code_page_is_read_when_named_and_is_never_passed_over(tmp_path, code_page, book):
+    rows = saved_in(tmp_path, code_page, ["a", "b", "BnF", book])
     assert holds_labels(tmp_path / "t.csv")
-    with pytest.raises(PaleotypeError, match=r"code page .* line 3 .* CSV UTF-8"):
+    assert cells(tmp_path / "t.csv", code_page) == rows
+
+
+def test_a_wrong_encoding_is_named_and_unicode_needs_none(tmp_path):
+    saved_in(tmp_path, "cp1250", ["a", "b", "BnF", "Ťažký"])
+    with pytest.raises(PaleotypeError, match=r"not text in the encoding Windows-1252.*--encoding"):
         read_table(tmp_path / "t.csv")
+    for unknown in ("polish", "base64"):
+        with pytest.raises(PaleotypeError, match=f"no encoding '{unknown}'"):
+            read_table(tmp_path / "t.csv", unknown)
+    rows = saved_in(tmp_path, "utf-8", ["a", "b", "BnF", "Ťažký"])
+    assert cells(tmp_path / "t.csv", "cp1250") == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", "path,page,status,label,confidence,model,file_stamp\na.jpg,1,ok,x,0.9,m,1b2\n"),
+        ("t.csv", "Path;Status;Label;Confidence\na.jpg;uncertain;x;0,4\nb.jpg;blank;;\n"),
+        ("t.jsonl", '{"path": "a.jpg", "status": "ok", "label": "x", "confidence": 0.9}\n'),
+    ],
+)
+def test_the_output_of_classify_is_not_a_label_table(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert not holds_labels(tmp_path / name)
+    with pytest.raises(PaleotypeError, match="a model's guesses"):
+        read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\ufeffpath,page,book,label\n"a.jpg",1,"","x"\n',
+        "path,label,status,confidence\na.jpg,x,checked,high\n",
+    ],
+    ids=["the review page's", "the user's own"],
+)
+def test_decisions_are_labels(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    assert holds_labels(tmp_path / "t.csv") and cells(tmp_path / "t.csv") == [("a.jpg", "x", "")]
 
 
 def test_other_names_for_columns_and_further_columns(tmp_path):

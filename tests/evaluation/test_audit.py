@@ -14,7 +14,7 @@ from paleotype.cli import main
 from paleotype.config.schema import SplitConfig
 from paleotype.data.duplicates.search import find_copies
 from paleotype.data.reading import read_collection
-from paleotype.data.sources import open_collection
+from paleotype.data.loading import open_collection
 from paleotype.data.splits import fold_collection, split_collection
 from paleotype.data.survey import survey_collection, survey_folder
 from paleotype.errors import PaleotypeError
@@ -162,11 +162,11 @@ def test_pages_are_not_decoded_twice_and_a_damaged_cache_is_made_again(pages):
     collection = read_collection(pages)
     first, second, *_ = collection.items
     before = survey_collection(collection, Executor(1))
-    first.path.unlink()
-    next(survey_folder().rglob(f"{second.key}.npz")).write_bytes(b"PK\3\4 cut short")
+    first.ref.path.unlink()
+    next(survey_folder().rglob(f"{second.key}.page")).write_bytes(b"PK\3\4 cut short")
     after = survey_collection(collection, Executor(1))
     for item in (first, second):
-        assert np.array_equal(after.looks[item.key].features.codes, before.looks[item.key].features.codes)
+        assert np.array_equal(after.pages[item.key].features.codes, before.pages[item.key].features.codes)
 
 
 def test_a_page_of_the_users_is_not_overwritten(rendered_pages, tmp_path):
@@ -178,7 +178,7 @@ def test_a_page_of_the_users_is_not_overwritten(rendered_pages, tmp_path):
 @pytest.mark.slow
 @pytest.mark.realdata
 @pytest.mark.skipif(not REAL_DATA.is_dir(), reason="no real scans")
-def test_real_twins_are_paired_and_different_pages_are_not():
+def test_real_near_duplicates_are_paired_and_different_pages_are_not():
     assert sum(len(found) == 2 for found in copies_in(REAL_DATA / "alexandria")) >= 0.98 * 628
     # Folio 11 of this book is in its corpus under two names.
     book = REAL_DATA / "latin-scripts/humanistica/bnf-lat-6337"

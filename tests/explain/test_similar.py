@@ -109,7 +109,7 @@ def test_identical_pages_can_be_plotted():
         (["scans", "scans/a.png"], "nothing to compare in 1 blank page"),
         (["scans"], "Give at least 3"),
         (["scans", "-o", "scans"], "taken for the collection's labels"),
-        (["scans", "-o", "."], "not from a paleotype report"),
+        (["scans", "-o", "."], "not written by paleotype"),
     ],
 )
 def test_mistakes_end_in_one_line(tmp_path, monkeypatch, arguments, cause):

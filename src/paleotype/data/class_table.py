@@ -20,12 +20,14 @@ Rows = dict[str, dict[str, list[str]]]  # by script, which may be "", and then b
 
 @dataclass(frozen=True)
 class ClassTable:
+    """The names of the targets, and those that each class has."""
+
     targets: list[str]
     rows: Rows
 
 
 def read_class_table(path: Path) -> ClassTable:
-    """A column of classes, perhaps one of scripts, and a column of 0 and 1 for each target."""
+    """Read a column of classes, perhaps one of scripts, and a column of 0 and 1 for each target."""
     lines = _widest_reading(path)
     width = max((len(cells) for _, cells in lines), default=0)
     padded = [(number, cells + [""] * (width - len(cells))) for number, cells in lines]
@@ -71,7 +73,10 @@ def read_class_table(path: Path) -> ClassTable:
 
 
 def targets_by_class(rows: Rows, labels: Iterable[str]) -> dict[str, list[str]]:
-    """Scripts share names such as `dha`, so the classes of one prefix go by the script that has most."""
+    """Look up each label's targets.
+
+    Scripts share names such as `dha`, so the classes of one prefix use the script that has most of them.
+    """
     names: dict[str, dict[str, str]] = defaultdict(dict)
     for label in labels:
         prefix, _, rest = label.partition(PREFIX_END)

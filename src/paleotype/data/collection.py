@@ -23,38 +23,42 @@ class Item:
     label: str  # of a mixed page, the class with the greatest share
     book: str | None = None
     split: Split | None = None
-    duplicate_group: str | None = (
-        None  # shared by the pages, and whole books, that near-duplicates tie together
-    )
+    duplicate_group: str | None = None  # shared by the pages and books that near-duplicates link
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # the table's other columns
     # By head, each class's weight. The label's are here only for a mixed page.
     targets: Mapping[str, Mapping[str, float]] = field(default_factory=dict, compare=False)
+    missing: str = ""  # why the file could not be opened; only the audit reads on past such a file
 
     @property
     def page(self) -> int:
+        """The page's number within its file, from 1."""
         return self.ref.page
 
     @property
     def is_mixed(self) -> bool:
+        """Whether the page is labelled with more than one class."""
         return LABEL in self.targets
 
     @property
     def weights(self) -> Mapping[str, float]:
+        """The share of each class that the page is labelled with."""
         return self.targets.get(LABEL) or {self.label: 1.0}
 
     @property
     def key(self) -> str:
-        """Names this page's pixels, wherever the file lies."""
+        """An identifier of the page's content, the same wherever the file lies."""
         return f"{self.digest}-{self.page}"
 
     @property
     def group(self) -> str:
-        """What stays on one side of a split, and what intervals resample."""
+        """The book, or set of linked books, that stays on one side of a split and that intervals resample."""
         return self.duplicate_group or self.book or self.key
 
 
 @dataclass(frozen=True)
 class Collection:
+    """Labelled pages, in order of their names."""
+
     name: str
     items: tuple[Item, ...]
     notes: tuple[str, ...] = ()  # sentences that belong beside any score from this collection
@@ -65,10 +69,12 @@ class Collection:
 
     @property
     def classes(self) -> list[str]:
+        """The labels that occur, sorted."""
         return sorted({label for item in self.items for label in item.weights})
 
     @property
     def has_books(self) -> bool:
+        """Whether any page says which book it is from."""
         return any(item.book for item in self.items)
 
     @property
@@ -82,10 +88,13 @@ class Collection:
 
     @property
     def split_digest(self) -> str:
+        """A hash of which page is in which split."""
         return value_digest(sorted((item.key, item.split or "") for item in self.items))
 
     def having(self, items: Iterable[Item]) -> "Collection":
+        """Return this collection with other items, keeping its name, notes and taxonomy."""
         return replace(self, items=tuple(items))
 
     def part(self, *splits: Split) -> "Collection":
+        """Return the pages that are in these splits."""
         return self.having(item for item in self.items if item.split in splits)

@@ -14,16 +14,17 @@ from paleotype.views.glyph import ink_of
 
 Kind = Literal["pages", "snippets", "glyphs"]
 
-LOOKED_AT = 25
+SAMPLE = 25  # images
 WIDE = 2.0  # a snippet's width against its height
 LARGEST_GLYPH = 1000  # pixels along a side
 MOST_STROKES = 4.0  # that a line across a glyph meets, on average
 
 
 def kind_of(collection: Collection) -> Kind:
-    """That of most images in a sample, which depends on their content alone."""
+    """Return the kind of most images in a sample. The sample depends on their content alone."""
     kinds: Counter[Kind] = Counter()
-    for item in sorted(collection.items, key=lambda item: item.key)[:LOOKED_AT]:
+    present = (item for item in collection.items if not item.missing)
+    for item in sorted(present, key=lambda item: item.key)[:SAMPLE]:
         with suppress(UnreadableImageError):  # the survey names it
             kinds[_kind(item)] += 1
     if 3 * kinds["glyphs"] < 2 * kinds.total():  # a page too small to show its lines can pass for one

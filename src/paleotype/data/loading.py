@@ -1,6 +1,7 @@
 """Load a collection for training: read it, check every image, and group its near-duplicates."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TypeAlias
 
 from paleotype.console import counted, listed
@@ -15,16 +16,20 @@ from paleotype.parallel import Executor
 CollectionInputs: TypeAlias = "CollectionInput | Sequence[CollectionInput] | Mapping[str, CollectionInput]"
 
 
-def read_collections(given: CollectionInputs, encoding: str | None = None) -> Collection:
+def read_collections(
+    given: CollectionInputs, encoding: str | None = None, *, allow_missing: bool = False
+) -> Collection:
     """Read one collection, or several as one. No image is decoded.
 
     The collections of a list share their class names. Those of a mapping get its keys as prefixes.
+    The other arguments are those of `read_collection`.
     """
+    read = partial(read_collection, encoding=encoding, allow_missing=allow_missing)
     if isinstance(given, Mapping):
-        return merged({prefix: read_collection(each, encoding) for prefix, each in given.items()})
+        return merged({prefix: read(each) for prefix, each in given.items()})
     if isinstance(given, Sequence):
-        return merged_without_prefixes([read_collection(each, encoding) for each in given])
-    return read_collection(given, encoding)
+        return merged_without_prefixes([read(each) for each in given])
+    return read(given)
 
 
 def open_collection(

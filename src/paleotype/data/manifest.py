@@ -6,16 +6,18 @@ The same collection gives the same bytes wherever it lies, so a stage re-runs on
 import json
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 from paleotype.data.collection import Collection, Item
+from paleotype.data.paths import page_at
 from paleotype.errors import PaleotypeError
 from paleotype.files import write_atomically
-from paleotype.io.pages import file_page
+from paleotype.io.locations import is_url
 from paleotype.taxonomy import Node
 
 
 def write_manifest(collection: Collection, path: Path) -> None:
-    """JSON Lines: the collection's name and notes, then a line for each page."""
+    """Write JSON Lines: the collection's name, notes and taxonomy, and then a line for each page."""
     head: dict[str, object] = {"name": collection.name, "notes": collection.notes}
     if collection.taxonomy:
         head["taxonomy"] = [asdict(node) for node in collection.taxonomy]
@@ -24,12 +26,10 @@ def write_manifest(collection: Collection, path: Path) -> None:
 
 
 def read_manifest(path: Path, root: Path) -> Collection:
-    """`root` is the folder that the names are relative to."""
+    """Read what `write_manifest` wrote. `root` is the folder that the pages' names are relative to."""
     try:
         head, *records = map(json.loads, path.read_bytes().splitlines())
-        items = tuple(
-            Item(file_page(root / record["name"], record.pop("page")), **record) for record in records
-        )
+        items = tuple(_item(root, **record) for record in records)
         taxonomy = tuple(Node(**node) for node in head.get("taxonomy", ()))
         return Collection(head["name"], items, tuple(head["notes"]), taxonomy)
     except (ValueError, KeyError, TypeError) as error:
@@ -37,5 +37,11 @@ def read_manifest(path: Path, root: Path) -> Collection:
 
 
 def item_record(item: Item) -> dict[str, object]:
-    values = {field.name: getattr(item, field.name) for field in fields(item) if field.name != "ref"}
+    """Return the item as plain values, with its name in place of its page reference."""
+    left_out = ("ref",) if item.missing else ("ref", "missing")
+    values = {field.name: getattr(item, field.name) for field in fields(item) if field.name not in left_out}
     return values | {"page": item.page, "columns": dict(item.columns)}
+
+
+def _item(root: Path, name: str, page: int, **others: Any) -> Item:
+    return Item(page_at(name if is_url(name) else root / name).at_page(page), name, **others)

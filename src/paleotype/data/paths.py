@@ -1,23 +1,27 @@
-"""Finding the file that a table names, when the table was written on another kind of system."""
+"""Paths and names as tables spell them, which may be on another kind of system."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
 from paleotype.data.sheets import INVISIBLE
 from paleotype.errors import PaleotypeError
 from paleotype.files import written_name
+from paleotype.io.locations import is_url, normalised
+from paleotype.io.pages import FilePage, PageRef, file_page
+from paleotype.io.sources import list_pages
 
 
 def folded(text: str) -> str:
-    """The same for spellings that differ only in case, spacing or Unicode form."""
+    """Return a form of the text that ignores case, spacing and Unicode normalisation."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def spelling(name: str) -> str:
-    """Folded, unless it is one character: `a` and `A` are two glyphs."""
+    """Fold a label, unless it is one character: `a` and `A` are two glyphs."""
     return name if len(name) == 1 else folded(name)
 
 
@@ -38,22 +42,60 @@ def require_one_spelling(column: str, values: Iterable[tuple[str, str]], source:
             )
 
 
+def location_of(ref: PageRef) -> str | Path:
+    """Return the path or address of a page's file, from which `page_at` makes the reference again."""
+    return ref.path if isinstance(ref, FilePage) else ref.identity
+
+
+def page_at(location: str | Path) -> PageRef:
+    """Refer to the first page of one file: on disk, in a ZIP, or at an address. Downloads are kept."""
+    if isinstance(location, Path) and os.path.lexists(location):
+        return file_page(location)
+    return next(list_pages(location, keep=True), None) or file_page(location)
+
+
+def name_from(root: Path, location: str | Path) -> str:
+    """Name a file by its path from `root`, with forward slashes. An address is its own name."""
+    if is_url(location):
+        return str(location)
+    path = Path(location)
+    tops = (top for top in (root, normalised(root)) if path.is_relative_to(top))
+    return next((path.relative_to(top) for top in tops), path).as_posix()
+
+
 class FileFinder:
+    """Finds files from `root`, allowing for backslashes, case, Unicode form and another machine's drive."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._listings: dict[Path, dict[str, list[str]]] = {}
 
     def find(self, written: str) -> Path | None:
-        if os.path.isfile(exact := self.root / written):  # noqa: PTH113 - Path raises for an overlong name
-            return exact
-        if Path(written).is_absolute() and (here := self._walk(exact.parts)):
-            return here
+        """Return the file that a table's cell names, or None if there is none."""
+        return self._find(written, os.path.isfile)  # Path's own test raises for an overlong name
+
+    def find_folder(self, written: str) -> Path | None:
+        """Return the folder that a cell names. The table's own folder, or one above it, does not count."""
+        folder = self._find(written, os.path.isdir)
+        return None if folder is None or self.root.resolve().is_relative_to(folder.resolve()) else folder
+
+    def find_member(self, written: str) -> Path | None:
+        """Return the whole path for a cell such as `book.zip/0001.jpg`, if its ZIP file is there."""
+        found = re.fullmatch(r"(.+?\.zip)[\\/](.+)", written, re.IGNORECASE)
+        archive = self.find(found[1]) if found else None
+        return archive / found[2].replace("\\", "/") if found and archive else None
+
+    def _find(self, written: str, exists: Callable[[Path], bool]) -> Path | None:
+        return next((path for path in self._candidates(written) if path and exists(path)), None)
+
+    def _candidates(self, written: str) -> Iterator[Path | None]:
+        yield (exact := self.root / written)
+        if Path(written).is_absolute():
+            yield self._walk(exact.parts)
         windows = PureWindowsPath(written)
-        if not windows.anchor:
-            return self._walk(windows.parts)
         # An absolute path from another machine: its longest ending that exists beside the table.
-        endings = (self._walk(windows.parts[start:]) for start in range(1, len(windows.parts)))
-        return next((path for path in endings if path), None)
+        starts = range(1, len(windows.parts)) if windows.anchor else [0]
+        yield from (self._walk(windows.parts[start:]) for start in starts)
 
     def _walk(self, parts: tuple[str, ...]) -> Path | None:
         path = self.root
@@ -63,7 +105,7 @@ class FileFinder:
             if part not in names and len(names) != 1:
                 return None
             path /= part if part in names else names[0]
-        return path if path.is_file() else None
+        return path
 
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:

@@ -1,7 +1,8 @@
-"""The cells of a CSV, TSV or xlsx file, as text, with the line that each row is on."""
+"""The cells of a CSV, TSV, JSON Lines or xlsx file, or of a DataFrame, as text with line numbers."""
 
 import csv
 import io
+import json
 import re
 import unicodedata
 import warnings
@@ -20,22 +21,23 @@ if TYPE_CHECKING:
 
 MAX_TABLE_BYTES = 256 * 2**20  # once unpacked; several million rows of CSV
 MAX_SHEET_CELLS = 20_000_000
-UNREAD_SUFFIXES = {".xls", ".ods", ".numbers"}
-# Other code pages are left out: in a small table they cannot be told from Windows-1252.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
-# What another alphabet becomes in Windows-1252: a run of accents, or a sign within a word.
-GARBLED = re.compile(r"[^\0-\xa0]{4}|[^\W\d][£¥¦¨©¯±³¸¹¼¾¿¡ƒˆ˜‰‹†‡„‚•™]+[^\W\d]|\ufffd")
+UNREAD_SUFFIXES = {".xls", ".ods", ".numbers", ".parquet"}
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]
+# Code pages cannot be told apart in a small table, so the commonest is assumed, and the user is told.
+ASSUMED = "Windows-1252"
 DELIMITERS = ",;\t|"
 INVISIBLE = re.compile("[\\0\\ufeff\\u200b]")
+NAME_IT = "name its code page, as in --encoding cp1250, or save it as CSV UTF-8."
 END = "end of the table"
 
 Line = tuple[int, list[str]]
 
 
-def readings(
-    path: Path, encoding: str | None = None, *, guess_letters: bool = False
-) -> Iterator[Iterator[Line]]:
-    """Each sheet of a workbook, or a text file under each delimiter. Empty rows are left out."""
+def readings(path: Path, encoding: str | None = None) -> Iterator[Iterator[Line]]:
+    """Yield each way to read the file: each sheet of a workbook, or a text file under each delimiter.
+
+    Empty rows are left out. `encoding` is the code page of a text file that is not Unicode.
+    """
     _check_size(path, path.stat().st_size)
     if path.suffix.lower() in UNREAD_SUFFIXES:
         raise PaleotypeError(
@@ -43,27 +45,57 @@ def readings(
         )
     if zipfile.is_zipfile(path):
         yield from (_tidy(_sheet_lines(path, sheet)) for sheet in _sheets(path))
-        return
-    content = path.read_bytes()
-    guess_letters = guess_letters or bool(encoding)
-    encoding = (
-        encoding
-        or chardet.detect(
-            content, max_bytes=len(content) + 1, include_encodings=ENCODINGS, no_match_encoding="cp1252"
-        )["encoding"]
+    elif path.suffix.lower() == ".jsonl":
+        yield _tidy(_json_lines(path, _text(path, encoding)))
+    else:
+        text = _text(path, encoding)
+        yield from (_tidy(_text_lines(path, text, delimiter)) for delimiter in DELIMITERS)
+
+
+def code_page_note(path: Path, values: Iterable[str]) -> str | None:
+    """Say which code page was assumed for a table that is not Unicode, and show one of its values as read."""
+    example = next((value for value in values if not value.isascii()), None)
+    if example is None or zipfile.is_zipfile(path) or _unicode_form(path.read_bytes()):
+        return None
+    return (
+        f"{path.name} is not Unicode, so the code page {ASSUMED} was assumed, which gives {example!r}. "
+        f"If that is wrong, {NAME_IT}"
     )
-    if encoding is None:
+
+
+def _unicode_form(content: bytes) -> str | None:
+    found = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=[*UNICODE, ASSUMED], no_match_encoding=ASSUMED
+    )["encoding"]
+    return found if found and found.lower().startswith("utf") else None
+
+
+def _text(path: Path, encoding: str | None) -> str:
+    content = path.read_bytes()
+    encoding = _unicode_form(content) or encoding or ASSUMED
+    try:
+        return content.decode(encoding)
+    except LookupError:
+        raise PaleotypeError(f"There is no encoding {encoding!r}. Give a name such as cp1250.") from None
+    except UnicodeError:
         raise PaleotypeError(
-            f"{path.name} is not a table that paleotype can read. Save it as UTF-8 CSV or xlsx."
-        )
-    text = content.decode(encoding, errors="replace")
-    if not guess_letters and not encoding.lower().startswith("utf") and (garbled := GARBLED.search(text)):
-        line = text.count("\n", 0, garbled.start()) + 1
-        raise PaleotypeError(
-            f"{path.name} is in a code page that paleotype does not read: line {line} comes out with "
-            f"{garbled[0]!r}. Save it as CSV UTF-8, or as xlsx."
-        )
-    yield from (_tidy(_text_lines(path, text, delimiter)) for delimiter in DELIMITERS)
+            f"{path.name} is not text in the encoding {encoding}. To read it, {NAME_IT}"
+        ) from None
+
+
+def _json_lines(path: Path, text: str) -> Iterator[Line]:
+    """The keys of all the objects make a header, as line 0."""
+    records = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            records[number] = {**json.loads(line)} if line.strip() else {}
+        except (ValueError, TypeError, RecursionError):
+            raise PaleotypeError(
+                f"{path.name} line {number} is not a JSON object. Mend or remove it."
+            ) from None
+    keys = list(dict.fromkeys(key for record in records.values() for key in record))
+    yield 0, keys
+    yield from ((number, [_cell(record.get(key)) for key in keys]) for number, record in records.items())
 
 
 def frame_lines(frame: "DataFrame") -> Iterator[Line]:
@@ -71,12 +103,15 @@ def frame_lines(frame: "DataFrame") -> Iterator[Line]:
     named_index = [name for name in frame.index.names if name is not None and name not in frame.columns]
     cells = frame.reset_index(named_index) if named_index else frame
     rows = cells.astype(object).where(cells.notna(), "").itertuples(index=False)
-    return _tidy(enumerate(([*map(_frame_cell, row)] for row in (cells.columns, *rows)), 1))
+    return _tidy(enumerate(([*map(_cell, row)] for row in (cells.columns, *rows)), 1))
 
 
-def _frame_cell(value: object) -> str:
-    # One empty cell turns a column of whole numbers into floats.
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+def _cell(value: object) -> str:
+    if isinstance(value, list):  # as of a page with several labels
+        return "|".join(map(_cell, value))
+    if isinstance(value, float) and value.is_integer():  # one empty cell makes a whole column floats
+        return str(int(value))
+    return "" if value is None else str(value)
 
 
 def _check_size(path: Path, size: int) -> None:

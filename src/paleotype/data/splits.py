@@ -176,6 +176,7 @@ def _deal(classes: list[list[str]], folds: int) -> dict[str, int]:
 
 
 def split_notes(given: Collection, result: Collection, config: SplitConfig) -> Iterator[str]:
+    """Yield what a reader of any score should know about the split that `given` got."""
     unplaced = sum(item.split is None for item in given.items)
     if unplaced == len(given):
         yield from _random_split_note(config)
@@ -193,11 +194,12 @@ def split_notes(given: Collection, result: Collection, config: SplitConfig) -> I
 
 
 def fold_notes(collection: Collection, tested: set[str], config: SplitConfig) -> list[str]:
+    """List what a reader of any score should know about folds that test only these classes."""
     return [*_random_split_note(config), *_unmeasurable_notes(collection, tested)]
 
 
 def leak_notes(collection: Collection) -> Iterator[str]:
-    """For a split that the user gave: those that paleotype makes have no such leaks."""
+    """Yield a note on the books, and one on the near-duplicates, that the user's split puts on two sides."""
     remedy = "so the score may be optimistic. Remove the split, and paleotype makes one without leaks."
     if books := crossing(collection.items, lambda item: item.book):
         yield f"The given split puts {counted(len(books), 'book')} on two sides ({listed(books)}), {remedy}"
@@ -210,7 +212,7 @@ def leak_notes(collection: Collection) -> Iterator[str]:
 
 
 def crossing(items: Iterable[Item], name_of: Callable[[Item], str | None]) -> list[str]:
-    """The names that occur in more than one split."""
+    """List the names, such as those of books, that occur in more than one split."""
     splits = defaultdict(set)
     for item in items:
         if (name := name_of(item)) and item.split:

@@ -1,15 +1,16 @@
-"""One look at each page: can it be read, is it blank, and what would a copy of it be known by."""
+"""Check each page: whether it can be read, whether it is blank, and what its copies would share."""
 
+import io
 import json
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from zipfile import BadZipFile
 
 import cv2
 import numpy as np
 
 from paleotype.console import progress
+from paleotype.data.cache_files import read_checked, write_checked
 from paleotype.data.collection import Collection, Item
 from paleotype.data.duplicates.features import (
     NO_FEATURES,
@@ -21,19 +22,21 @@ from paleotype.data.duplicates.features import (
 from paleotype.data.duplicates.glyphs import is_glyph_sized
 from paleotype.data.kinds import kind_of
 from paleotype.errors import UnreadableImageError
-from paleotype.files import atomic_write, cache_folder
+from paleotype.files import cache_folder
 from paleotype.io.decoding import image_facts, read_scan
 from paleotype.io.scan import Grey, ImageFacts
 from paleotype.parallel import Executor
 
-VERSION = 1  # goes up with any change to what is found here or in `twins`
+VERSION = 2  # goes up with any change to what is found here or in `duplicates`
 THUMBNAIL, GLYPH_THUMBNAIL = 64, 32
 INK_CONTRAST = 6  # grey levels below the paper around it
 LEAST_INK = 0.001  # of the page, margins aside
 
 
 @dataclass(frozen=True)
-class Look:
+class PageSummary:
+    """What the audit and the search for near-duplicates need to know of a page."""
+
     facts: ImageFacts
     blank: bool
     thumbnail: Grey
@@ -42,42 +45,48 @@ class Look:
 
 @dataclass(frozen=True)
 class Survey:
-    """Both by `Item.key`, so exact copies share an entry."""
+    """The summaries of a collection's pages. They go by `Item.key`, so exact copies share one."""
 
-    looks: dict[str, Look]
-    unreadable: dict[str, str]  # the cause
+    pages: dict[str, PageSummary]
+    unreadable: dict[str, str]  # the cause, for missing files too
     glyphs: bool = False  # then none has local features, whatever its size
 
 
 def survey_collection(collection: Collection, executor: Executor) -> Survey:
-    """Pages that were looked at before, under any name, are not decoded again."""
-    items = {item.key: item for item in collection.items}
-    glyphs = kind_of(collection) == "glyphs"  # which are decoded sooner than recalled
-    survey = Survey({} if glyphs else {key: look for key in items if (look := _recall(key))}, {}, glyphs)
-    new = [item for key, item in items.items() if key not in survey.looks]
+    """Decode and summarise each page. One that was surveyed before, under any name, comes from the cache."""
+    items = {item.key: item for item in collection.items if not item.missing}
+    glyphs = kind_of(collection) == "glyphs"  # which are quicker to decode than to read from the cache
+    survey = Survey(
+        {} if glyphs else {key: page for key in items if (page := _cached(key))},
+        {item.key: item.missing for item in collection.items if item.missing},
+        glyphs,
+    )
+    new = [item for key, item in items.items() if key not in survey.pages]
     results = executor.map(
-        partial(_look_at, glyph=glyphs), new, on_crash=lambda item: "the file crashes the decoder"
+        partial(_summarise, glyph=glyphs), new, on_crash=lambda item: "the file crashes the decoder"
     )
     for item, result in zip(new, progress(results, "Checking images", len(new)), strict=True):
         if isinstance(result, str):
             survey.unreadable[item.key] = result
         else:
-            survey.looks[item.key] = result
+            survey.pages[item.key] = result
             if not glyphs:
-                _remember(item.key, result)
+                _store(item.key, result)
     return survey
 
 
 def survey_folder() -> Path:
+    """Return the folder in the cache that holds the summaries, and the links between near-duplicates."""
     return cache_folder() / f"survey-{VERSION}"
 
 
 def read_for_comparison(item: Item, facts: ImageFacts) -> Grey:
+    """Decode a page no larger than comparing it with another needs."""
     long_side = round(max(facts.width, facts.height) * working_scale(facts.width, facts.height))
     return read_scan(item.ref, long_side).pixels
 
 
-def _look_at(item: Item, glyph: bool = False) -> Look | str:
+def _summarise(item: Item, glyph: bool = False) -> PageSummary | str:
     try:
         facts = image_facts(item.ref)
         pixels = read_for_comparison(item, facts)
@@ -85,14 +94,14 @@ def _look_at(item: Item, glyph: bool = False) -> Look | str:
         return str(error)
     if glyph:
         small = np.asarray(cv2.resize(pixels, (GLYPH_THUMBNAIL,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
-        return Look(facts, bool(np.ptp(small) <= INK_CONTRAST), small, NO_FEATURES)
+        return PageSummary(facts, bool(np.ptp(small) <= INK_CONTRAST), small, NO_FEATURES)
     page = at_working_size(pixels)
     enlarging = max(pixels.shape) < THUMBNAIL
     thumbnail = cv2.resize(
         pixels, (THUMBNAIL,) * 2, interpolation=cv2.INTER_CUBIC if enlarging else cv2.INTER_AREA
     )
     features = NO_FEATURES if is_glyph_sized(facts.width, facts.height) else find_features(page)
-    return Look(facts, _is_blank(page), np.asarray(thumbnail, np.uint8), features)
+    return PageSummary(facts, _is_blank(page), np.asarray(thumbnail, np.uint8), features)
 
 
 def _is_blank(page: Grey) -> bool:
@@ -104,21 +113,20 @@ def _is_blank(page: Grey) -> bool:
 
 
 def _cache_path(key: str) -> Path:
-    return survey_folder() / key[:2] / f"{key}.npz"
+    return survey_folder() / key[:2] / f"{key}.page"
 
 
-def _remember(key: str, look: Look) -> None:
-    with atomic_write(_cache_path(key)) as unfinished:
-        facts = json.dumps([asdict(look.facts), look.blank])
-        np.savez(unfinished, facts=facts, thumbnail=look.thumbnail, **vars(look.features))
+def _store(key: str, page: PageSummary) -> None:
+    content = io.BytesIO()
+    facts = json.dumps([asdict(page.facts), page.blank])
+    np.savez(content, facts=facts, thumbnail=page.thumbnail, **vars(page.features))
+    write_checked(_cache_path(key), content.getvalue())
 
 
-def _recall(key: str) -> Look | None:
-    try:
-        with _cache_path(key).open("rb") as file, np.load(file) as saved:
-            facts, blank = json.loads(str(saved["facts"]))
-            return Look(
-                ImageFacts(**facts), blank, saved["thumbnail"], Features(saved["points"], saved["codes"])
-            )
-    except (OSError, ValueError, EOFError, BadZipFile):
-        return None  # not there, or damaged: it is made again
+def _cached(key: str) -> PageSummary | None:
+    if (content := read_checked(_cache_path(key))) is None:
+        return None
+    with np.load(io.BytesIO(content)) as saved:
+        facts, blank = json.loads(str(saved["facts"]))
+        features = Features(saved["points"], saved["codes"])
+        return PageSummary(ImageFacts(**facts), blank, saved["thumbnail"], features)

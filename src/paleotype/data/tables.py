@@ -1,7 +1,7 @@
 """Label tables as people save them: the header is found by its names, wherever it stands."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from paleotype.console import listed
 from paleotype.data.collection import Item
-from paleotype.data.sheets import UNREAD_SUFFIXES, Line, frame_lines, readings
+from paleotype.data.sheets import Line, frame_lines, readings
 from paleotype.data.weights import joined_labels
 from paleotype.errors import PaleotypeError
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Table: TypeAlias = "Path | DataFrame"
 
-TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".jsonl"}
 HEADER_WITHIN = 50  # rows from the top
 # The names that a column may have, in lower case and without spaces. The first overrides the rest.
 COLUMNS = {
@@ -29,12 +29,15 @@ COLUMNS = {
     "page": ("page",),
 }
 NUMBERED_LABEL = re.compile(rf"(?:{'|'.join(COLUMNS['label'])})(\d+)")  # as CLaMM's SCRIPT_TYPE1
+STATUSES = {"ok", "uncertain", "unfamiliar", "blank", "unreadable"}  # in the output of `classify`
 
 IsHeader = Callable[[list[str]], bool]
 
 
 @dataclass(frozen=True, slots=True)
 class LabelRow:
+    """The cells of one row of a label table. `others` has the further columns, by their names."""
+
     line: int
     path: str
     label: str
@@ -49,22 +52,17 @@ def table_name(table: Table) -> str:
     return table.name if isinstance(table, Path) else "DataFrame"
 
 
-def table_files(folder: Path) -> list[Path]:
-    """List the files directly in the folder whose extension is that of a table."""
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in TABLE_SUFFIXES | UNREAD_SUFFIXES
-        and not path.name.startswith((".", "~$"))
-        and path.is_file()
-    )
-
-
 def read_table(table: Table, encoding: str | None = None) -> list[LabelRow]:
     """Read the rows of a label table. `encoding` is that of a text file, if the user has named it."""
     (header_line, header), lines = read_named(
         table, _is_header, "a path and a label column. Start it with `path,label,book`", encoding
     )
+    if _holds_guesses(header, lines):
+        raise PaleotypeError(
+            f"{table_name(table)} is output of `paleotype classify`, so its labels are a model's guesses. "
+            "Confirm them on the review page (`classify --report`) and give the table that it saves; or, "
+            "if you have checked every row, keep only the path, page and label columns."
+        )
     places = _places(header, f"{table_name(table)} line {header_line}")
     numbered = {} if "label" in places else _numbered_labels(header)
     taken = {*places.values(), *numbered.values()}
@@ -83,7 +81,10 @@ def read_table(table: Table, encoding: str | None = None) -> list[LabelRow]:
 def read_named(
     table: Table, is_header: IsHeader, wanted: str, encoding: str | None = None
 ) -> tuple[Line, list[Line]]:
-    """The header, and the rows below it, each as long as it. `wanted` ends "has no header naming"."""
+    """Find the header of any table, and return it and the rows below it, each padded to its length.
+
+    `wanted` completes the error "TABLE has no header naming ...".
+    """
     found = _headers(
         readings(table, encoding) if isinstance(table, Path) else iter([frame_lines(table)]), is_header
     )
@@ -106,13 +107,26 @@ def read_named(
 
 
 def holds_labels(table: Path) -> bool:
-    """False for other files that lie among scans, such as the output of `classify`."""
+    """Tell a label table from the other tables that lie among scans, such as the output of `classify`."""
     try:
-        # Doubtful letters are for `read_table` to refuse. Here they would pass the table over.
-        headers = _headers(readings(table, guess_letters=True), _is_header)
+        # Any bytes are Latin-1, so a table is not passed over for its code page: `read_table` reports that.
+        found = _headers(readings(table, "latin-1"), _is_header)
+        return any(not _holds_guesses(header, lines) for (_, header), lines in found)
     except PaleotypeError:
         return False
-    return any(not {"status", "confidence"} <= set(header) for (_, header), _ in headers)
+
+
+def _holds_guesses(header: list[str], lines: Iterable[Line]) -> bool:
+    """Tell the output of `classify`, even with some of its columns deleted."""
+    keys = [column_key(name) for name in header]
+    if "filestamp" in keys:
+        return True
+    if not {"status", "confidence"} <= set(keys):
+        return False
+    place = keys.index("status")
+    return all(
+        cells[place] in STATUSES for _, cells in lines if any(cells[place : place + 1]) and cells != header
+    )
 
 
 def _headers(ways: Iterator[Iterator[Line]], is_header: IsHeader) -> list[tuple[Line, Iterator[Line]]]:
@@ -130,6 +144,7 @@ def _headers(ways: Iterator[Iterator[Line]], is_header: IsHeader) -> list[tuple[
 
 
 def column_key(name: str) -> str:
+    """Reduce a column's name to its letters and digits, in lower case."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 

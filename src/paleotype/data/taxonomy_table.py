@@ -7,22 +7,14 @@ from pathlib import Path
 
 from paleotype.console import counted, listed
 from paleotype.data.collection import Collection
+from paleotype.data.label_files import find_taxonomy as find_taxonomy
 from paleotype.data.paths import spelling
-from paleotype.data.tables import column_key, read_named, table_files
+from paleotype.data.tables import column_key, read_named
 from paleotype.errors import PaleotypeError
 from paleotype.taxonomy import Node
 
-STEM = "taxonomy"
 COLUMNS = ("name", "parent", "iso15924", "production")
 MOST_LEVELS = 50
-
-
-def find_taxonomy(folder: Path) -> Path | None:
-    """Return the taxonomy table that lies directly in the folder, if there is one."""
-    found = [path for path in table_files(folder) if path.stem.lower() == STEM and path.suffix != ".txt"]
-    if len(found) > 1:
-        raise PaleotypeError(f"{folder} holds both {found[0].name} and {found[1].name}. Keep only one.")
-    return found[0] if found else None
 
 
 def read_taxonomy(table: Path, encoding: str | None = None) -> tuple[Node, ...]:

@@ -1,18 +1,27 @@
 """Labels of pages in more than one script: `a|b` for equal shares, or `a:0.7|b:0.3`."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 from paleotype.data.sheets import Line
 from paleotype.errors import PaleotypeError
 
 ROUNDED_SUM = 0.06  # how far from 1 a row of a belonging matrix may add up
+SHARE = r":\s*(?:[01]?[.,]\d+|1|[\d.,]+\s*%)"
+ONE_SHARE = re.compile(rf".+{SHARE}")
+OTHER_SEPARATOR = re.compile(rf"{SHARE}\s*[,;\s]\s*[^\d\s|:][^|:]*{SHARE}")  # as in PAGE XML: `a:0.7, b:0.3`
 
 
 def parse_weights(cell: str, where: str) -> dict[str, float]:
-    """Shares that add up to 1, the greatest first. A cell with no two names is one class, such as `|`."""
+    """Read a label cell as shares by class. They add up to 1, and the greatest comes first.
+
+    `a`, `a|` and `a:1.0` are all the class `a`. A cell such as `|` or `Type 4:120` is a class's own name.
+    """
+    if OTHER_SEPARATOR.search(cell):
+        raise PaleotypeError(f"{where} has the label {cell!r}. Put a bar between classes, as in a:0.7|b:0.3.")
     parts = [part.strip() for part in cell.split("|") if part.strip()]
-    if len(parts) < 2:
+    if not parts or ("|" not in cell and not ONE_SHARE.fullmatch(cell)):
         return {cell: 1.0}
     split = [part.rpartition(":") for part in parts]
     numbers = [parse_number(weight) if name else None for name, _, weight in split]
@@ -27,7 +36,7 @@ def parse_weights(cell: str, where: str) -> dict[str, float]:
 
 
 def joined_labels(numbers: Sequence[str], rows: Sequence[Line], source: str) -> list[str]:
-    """One label cell for each row of numbered columns, which hold either weights or a script each."""
+    """Make one label cell of each row's numbered columns, which hold either weights or a script each."""
     weights = [[parse_number(cell or "0") for cell in cells] for _, cells in rows]
     numeric = [[weight for weight in row if weight is not None] for row in weights]
     # CLaMM's scripts are numbers too, but whole ones, whose rows do not all add up to 1.
@@ -47,6 +56,7 @@ def joined_labels(numbers: Sequence[str], rows: Sequence[Line], source: str) -> 
 
 
 def parse_number(text: str) -> float | None:
+    """Read a finite number, with a decimal point or comma and perhaps a per cent sign. None otherwise."""
     try:
         number = float(text.strip().removesuffix("%").replace(",", "."))
     except ValueError:

@@ -47,7 +47,7 @@ def shortcut_score(at_random: Collection, in_use: Collection, survey: Survey) ->
 
 def _scores(collection: Collection, survey: Survey) -> tuple[float, float] | None:
     """The accuracy of the nearest thumbnail, and of the commonest class."""
-    readable = collection.having(item for item in collection.items if item.key in survey.looks)
+    readable = collection.having(item for item in collection.items if item.key in survey.pages)
     known = list(readable.part("train", "val").items)
     asked = sorted(readable.part("test").items, key=lambda item: value_digest(item.key))[:MOST_QUESTIONS]
     if not known or not asked:
@@ -67,7 +67,7 @@ def _scores(collection: Collection, survey: Survey) -> tuple[float, float] | Non
 
 def _vectors(items: list[Item], survey: Survey) -> NDArray[np.float32]:
     """Centred and of unit length, so that a product is a correlation."""
-    pixels = np.array([survey.looks[item.key].thumbnail.ravel() for item in items], np.float32)
+    pixels = np.array([survey.pages[item.key].thumbnail.ravel() for item in items], np.float32)
     pixels -= pixels.mean(axis=1, keepdims=True)
     return pixels / (np.linalg.norm(pixels, axis=1, keepdims=True) + 1e-6)
 
@@ -85,11 +85,11 @@ class Findings:
 
     @property
     def readable(self) -> list[Item]:
-        return [item for item in self.collection.items if item.key in self.survey.looks]
+        return [item for item in self.collection.items if item.key in self.survey.pages]
 
     @property
     def blank(self) -> list[Item]:
-        return [item for item in self.readable if self.survey.looks[item.key].blank]
+        return [item for item in self.readable if self.survey.pages[item.key].blank]
 
     @property
     def conflicts(self) -> list[Copies]:

@@ -62,7 +62,7 @@ def audit_page(findings: Findings, executor: Executor) -> str:
         ),
         *findings.blank[:MOST_BLANKS],
     ]
-    facts = [findings.survey.looks[item.key].facts for item in findings.readable]
+    facts = [findings.survey.pages[item.key].facts for item in findings.readable]
     return render_page(
         "audit.html",
         findings=findings,
@@ -73,7 +73,7 @@ def audit_page(findings: Findings, executor: Executor) -> str:
         sizes=_spread({"Width": [fact.width for fact in facts], "Height": [fact.height for fact in facts]}),
         modes=Counter((fact.format, fact.mode) for fact in facts).most_common(),
         pictures=thumbnails(
-            (item for item in shown if item.key in findings.survey.looks), THUMBNAIL, executor
+            (item for item in shown if item.key in findings.survey.pages), THUMBNAIL, executor
         ),
         most={"sets": MOST_SETS, "of_a_set": MOST_OF_A_SET, "blanks": MOST_BLANKS, "books": MOST_BOOKS},
     )

@@ -65,7 +65,7 @@ class Destination:
         return folder
 
     def write_page(self, page: str, *names: str) -> Path:
-        """Remove the earlier report's unchanged files, and write a page that claims these files or folders."""
+        """Remove the earlier report's unchanged files, and write a page that claims these names."""
         folder = self.check(*names)
         outputs = OutputFolder(folder)
         _set_aside(folder, _unrecorded(outputs))

@@ -21,6 +21,8 @@ FAINTEST_INK = 3.0  # grey levels of local contrast; anything fainter is paper
 
 @dataclass(frozen=True)
 class Features:
+    """The ORB keypoints of a page, and their descriptors."""
+
     points: NDArray[np.float32]  # (n, 2): x and y at the working size
     codes: NDArray[np.uint8]  # (n, 32): binary descriptors
 
@@ -29,11 +31,12 @@ NO_FEATURES = Features(np.empty((0, 2), np.float32), np.empty((0, 32), np.uint8)
 
 
 def working_scale(width: int, height: int) -> float:
+    """Return the factor that brings a page of this size to the size at which pages are compared."""
     return min((AREA / (width * height)) ** 0.5, LONG_SIDE / max(height, width), MOST_ENLARGEMENT)
 
 
 def at_working_size(pixels: Grey) -> Grey:
-    """Dark ink on light paper, at the size where pages are compared."""
+    """Resize a page to the size at which pages are compared, with dark ink on light paper."""
     height, width = pixels.shape
     scale = working_scale(width, height)
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
@@ -45,13 +48,14 @@ def at_working_size(pixels: Grey) -> Grey:
 
 
 def even_contrast(page: Grey) -> Detail:
-    """The strokes alone, as strong in a faded corner as beside a black border."""
+    """Return the strokes alone, as strong in a faded corner as beside a black border."""
     grey = page.astype(np.float32)
     strokes = cv2.GaussianBlur(grey, (5, 5), 0.8) - cv2.blur(grey, (11, 11))
     return strokes / (cv2.blur(np.abs(strokes), (25, 25)) + FAINTEST_INK)
 
 
 def find_features(page: Grey) -> Features:
+    """Detect and describe the keypoints of a page that is at the working size."""
     margin = PATCH // 2 + 1  # so that a narrow line still has keypoints
     evened = np.clip(128 + 50 * even_contrast(page), 0, 255).astype(np.uint8)
     padded = cv2.copyMakeBorder(evened, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=128)

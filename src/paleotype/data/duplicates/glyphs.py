@@ -15,20 +15,23 @@ LEAST_CORRELATION = 0.99
 
 
 def is_glyph_sized(width: int, height: int) -> bool:
+    """Tell whether an image is too small to have local features."""
     return width * height <= LARGEST_AREA
 
 
 def outline_code(outline: NDArray) -> NDArray[np.uint8]:
-    """256 bits: the signs of the lowest frequencies, whichever of ink and paper is the lighter."""
+    """Hash an outline to 256 bits: the signs of its lowest frequencies."""
     lowest = cv2.dct(outline)[:16, :16]
     return np.packbits(lowest > 0)
 
 
 def same_glyph(first: NDArray, second: NDArray) -> bool:
+    """Tell whether two outlines are of the same drawing."""
     return float(np.vdot(first, second)) >= LEAST_CORRELATION
 
 
 def outline_of(thumbnail: Grey) -> NDArray[np.float32]:
+    """Return the image's strokes at 32×32 and unit length, the same whether the ink is dark or light."""
     small = cv2.resize(thumbnail.astype(np.float32), (32, 32), interpolation=cv2.INTER_AREA)
     # Without the broad shading, in which all small pictures of pages are alike.
     outline = cv2.GaussianBlur(small, (0, 0), 0.8) - cv2.GaussianBlur(small, (0, 0), 4)

@@ -24,7 +24,7 @@ Pair = tuple[int, int]  # positions in the sequence that was given
 
 
 def candidate_pages(pages: Sequence[Features]) -> list[Pair]:
-    """Pairs with similar features in several places, in the same arrangement on both."""
+    """Find the pairs of pages with similar features in several places, in the same arrangement on both."""
     if not any(len(page.codes) for page in pages):
         return []
     owners = np.repeat(np.arange(len(pages)), [len(page.codes) for page in pages])
@@ -44,7 +44,7 @@ def candidate_pages(pages: Sequence[Features]) -> list[Pair]:
 
 
 def candidate_codes(codes: NDArray[np.uint8]) -> list[Pair]:
-    """For images that have one code each."""
+    """Find the pairs of images with similar codes, where each image has one code."""
     return [(first, second) for first, second in _matches(codes, np.arange(len(codes))).tolist()]
 
 

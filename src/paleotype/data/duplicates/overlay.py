@@ -27,7 +27,7 @@ FOR_SNIPPETS = (0.9, 0.9)
 
 
 def find_transform(first: Features, second: Features) -> NDArray | None:
-    """The affine map from the first page to the second, if enough of their features agree on one."""
+    """Return the affine map from the first page to the second, if enough of their features agree on one."""
     matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(first.codes, second.codes)
     pairs = np.array([(match.queryIdx, match.trainIdx) for match in matches if match.distance <= 64])
     if len(pairs) < LEAST_INLIERS:
@@ -41,6 +41,7 @@ def find_transform(first: Features, second: Features) -> NDArray | None:
 
 
 def same_page(first: Grey, second: Grey, transform: NDArray) -> bool:
+    """Tell whether two pages at the working size show the same ink, once `transform` aligns them."""
     inverse = cv2.invertAffineTransform(transform)
     if abs(np.linalg.det(transform[:, :2])) > 1:  # compare at the coarser of the two scales
         first, second, transform, inverse = second, first, inverse, transform
