@@ -43,9 +43,11 @@ class ViewConfig(Section):
     scale: Annotated[float, Interval(gt=0, le=4)] = 0.5  # crops: of the page
     pen: Annotated[float, Interval(ge=0, le=0.2)] = 0.0  # glyph: finer strokes grow to this share of it
     frame: Share = 0.0  # glyph: the least of the image that is kept, so that size can tell c from C
+    isolate: bool = False  # glyph: first find the character in a photograph, among lines, shadows and a desk
     windows: Annotated[tuple[Annotated[int, Interval(ge=3, le=31)], ...], MinLen(1)] = (3,)  # texture
     # texture: `line` is the whole image, scaled to a height of `size`. If not given, pages get patches.
     region: Literal["whole", "line", "patches"] | None = None
+    version: Literal[1, 2] = 2  # a model keeps the version that it was trained with, and so its pixels
 
     def __post_init__(self) -> None:
         # A model file's JSON gives a list.

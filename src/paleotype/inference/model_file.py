@@ -19,6 +19,9 @@ METADATA_KEY = "paleotype"
 CHECKSUM_KEY, CHECKSUM_LENGTH = "paleotype.sha256", 64
 INPUT, EMBEDDING = "pixels", "embedding"
 ORIENTATION = "orientation"
+NOT_A_CHARACTER = "not-a-character"  # a class whose pages are `unfamiliar`
+BLANK = "blank"  # a class whose pages are `blank`
+DEFAULT_BUNDLED = "latin"
 ORIENTATIONS = ("upright", "sideways", "upside-down", "mirrored")
 BUNDLED = {
     name: Path(__file__).parents[1] / "models" / f"{name}.onnx" for name in ("latin", "glyphs", "letters")
@@ -89,7 +92,7 @@ def parse_info(metadata: dict[str, str], name: str) -> ModelInfo:
         view = VIEWS.get(stored["view"]["name"])
         if view is None or stored["view_version"] > view.version:
             raise newer
-        stored["view"] = ViewConfig(**stored["view"])
+        stored["view"] = ViewConfig(**{"version": 1} | stored["view"])
         stored["heads"] = [Head(**head) for head in stored["heads"]]
         stored["taxonomy"] = [Node(**node) for node in stored.get("taxonomy", ())]
         stored["calibration"] = Calibration(**stored["calibration"])

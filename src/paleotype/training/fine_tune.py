@@ -29,7 +29,7 @@ def config_from(
         "pretrained": True,
         "towers": asdict(base.network)["towers"],
     }
-    inherited = {"view": stored["view"], "network": network}
+    inherited = {"view": stored["view"] | {"version": parent.info.view.version}, "network": network}
     return load_model_config(name, profile, inherited | dict(settings))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.typing import NDArray
 
 from paleotype.config.schema import ViewConfig
@@ -11,6 +12,7 @@ from paleotype.views.glyph import cut_glyph
 from paleotype.views.lpq import cut_texture
 from paleotype.views.page import cut_crops, cut_page
 from paleotype.views.patches import cut_patches
+from paleotype.views.text import has_writing
 
 SHARP_ENOUGH = 0.85  # pixels of the scan to a pixel of a patch
 
@@ -31,10 +33,13 @@ class View:
 
 
 def cut_inputs(scan: Scan, view: ViewConfig, *, training: bool = False) -> Inputs:
+    """Cut a page into a model's inputs. For training there are more of them, with a margin for zooming."""
     count, side = (view.training_inputs, training_side(view)) if training else (view.inputs, view.size)
+    if view.version > 1 and view.name != "glyph" and not has_writing(scan.pixels):
+        return Inputs(np.empty((0, side, side), np.uint8), np.empty((0, 4)))
     pixels, boxes = VIEWS[view.name].cut(scan.pixels, view, count, side)
     enlarged = len(boxes) and boxes[0, 2] - boxes[0, 0] < SHARP_ENOUGH * side
-    if view.name == "patches" and enlarged and scan.finer:
+    if (view.name == "patches" or view.isolate) and enlarged and scan.finer:
         # Letters too small for the reduced scan, as on a large spread. Once is enough for any of them.
         return cut_inputs(replace(scan.finer(), finer=None), view, training=training)
     return Inputs(pixels, boxes * scan.reduction)
@@ -48,6 +53,6 @@ VIEWS = {
     "patches": View(cut_patches, version=1, long_side=1200),
     "page": View(cut_page, version=1, long_side=1400),
     "crops": View(cut_crops, version=1, long_side=None),
-    "glyph": View(cut_glyph, version=1, long_side=256),
+    "glyph": View(cut_glyph, version=2, long_side=256),
     "texture": View(cut_texture, version=1, long_side=1200),
 }

@@ -16,7 +16,7 @@ LETTER_WEIGHT = 0.5
 
 def cut_patches(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Grey, NDArray]:
     """Up to `count` patches, each as far as can be from those before it, and their boxes."""
-    text = find_text(page)
+    text = find_text(page, view.version)
     if text is None:
         return np.empty((0, side, side), np.uint8), np.empty((0, 4))
     centres = _spread(text, page.shape, view.size * patch_step(text, view), count)

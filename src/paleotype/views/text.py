@@ -22,10 +22,17 @@ SHORTEST_PITCH = 3
 PLAINLY_REGULAR = 0.45
 LETTER_SHARE = 0.4  # of the pitch, that ordinary letters fill
 SNIPPET_LINES = 1.4  # a cut-out line with its ascenders, descenders and margins, in line pitches
+# Lengths in stroke spacings, the usual distance from one upright stroke to the next.
+TALLEST_LINE = 8.0
+USUAL_PITCH, POSSIBLE_PITCHES = 3.6, (2.0, 8.0)
+# A page has writing if, for any of these contrasts in grey levels, marks cover this share of it.
+LEAST_WRITING = {3: 0.02, 6: 0.0025, 20: 0.0003}
 
 
 @dataclass(frozen=True)
 class Text:
+    """The size, slope and place of the writing on a page."""
+
     pitch: float  # pixels from one line to the next
     letter_height: float  # of the band that most letters fill
     slope: float  # of the lines: pixels down for each pixel to the right
@@ -33,10 +40,32 @@ class Text:
     density: Floats  # a map of the page, from 0 (no text) to 1
 
 
-def find_text(page: Grey) -> Text | None:
-    """None if the page has no strokes at all."""
-    factor = max(1, min(round((page.size / WORKING_PIXELS) ** 0.5), min(page.shape) // 32))
-    small = shrink(page, factor)
+def has_writing(page: Grey) -> bool:
+    """Tell whether a page is anything but blank. Pictures and stamps count as writing here.
+
+    Letters have edges both across and down, which the edge of a leaf, a fold or a ruling has not.
+    """
+    small, _ = _working_copy(page)
+    if min(small.shape) < 8:
+        return False
+    top, left = (0, 0) if _is_cut_out(small) else (side // 16 for side in small.shape)
+    inside = small[top : len(small) - top, left : small.shape[1] - left]
+    across, down = (
+        cv2.blur(cv2.absdiff(inside[2:, 2:], before), (9, 9)) for before in (inside[2:, :-2], inside[:-2, 2:])
+    )
+    marks = np.minimum(across, down)
+    grain = int(np.percentile(marks[::4, ::4], 10))
+    return any(
+        np.count_nonzero(marks > grain + level) > share * marks.size for level, share in LEAST_WRITING.items()
+    )
+
+
+def find_text(page: Grey, version: int = 2) -> Text | None:
+    """Measure the writing on a page, or return None if it has no strokes at all.
+
+    `version` is that of the view. The first takes any wide crop without a plain rhythm for one line.
+    """
+    small, factor = _working_copy(page)
     if min(small.shape) < 8:
         return None
     strokes = cv2.subtract(cv2.absdiff(small[:, 1:], small[:, :-1]), PAPER_GRAIN)  # type: ignore[call-overload]
@@ -44,10 +73,15 @@ def find_text(page: Grey) -> Text | None:
     energy = np.sqrt(_strip_means(strokes))
     if energy.max() < 1:
         return None
-    cut_out = small.shape[1] > 2.2 * len(small) or len(small) <= 256  # a line or a paragraph, not a page
+    cut_out = _is_cut_out(small)
     pitch, regularity = _pitch(energy, cut_out)
     if cut_out and not _has_several_lines(len(small), pitch, regularity):
-        return _snippet(page, small, energy)
+        spacing = _stroke_spacing(small) if version > 1 else None
+        if spacing is None or len(small) <= TALLEST_LINE * spacing:
+            return _snippet(page, small, energy, version)
+        # Too tall for one line of such strokes, though its lines are too few to repeat plainly.
+        if not POSSIBLE_PITCHES[0] <= pitch / spacing <= POSSIBLE_PITCHES[1] or not regularity:
+            pitch = max(USUAL_PITCH * spacing, SHORTEST_PITCH)
 
     lines = _ripple(energy, pitch)
     density = _density(lines, pitch) if regularity > 0.12 else _scaled(_blur(np.abs(lines), 3, pitch))
@@ -60,6 +94,27 @@ def find_text(page: Grey) -> Text | None:
         light_ink=float((lines * brightness * density).sum()) > 0,
         density=density,
     )
+
+
+def _working_copy(page: Grey) -> tuple[Grey, int]:
+    """Return the page reduced, and by what factor."""
+    factor = max(1, min(round((page.size / WORKING_PIXELS) ** 0.5), min(page.shape) // 32))
+    return shrink(page, factor), factor
+
+
+def _is_cut_out(small: Grey) -> bool:
+    """A line or a paragraph, and not a page."""
+    return small.shape[1] > 2.2 * len(small) or len(small) <= 256
+
+
+def _stroke_spacing(small: Grey) -> float | None:
+    """The median distance from one upright stroke to the next, along the rows that cross most of them."""
+    tones = cv2.threshold(cv2.GaussianBlur(small, (0, 0), 0.7), 0, 1, cv2.THRESH_OTSU)[1]
+    edges = tones[:, 1:] != tones[:, :-1]
+    crossed = edges.sum(axis=1)
+    places = np.nonzero(edges[crossed >= 0.7 * np.percentile(crossed, 95)])[1]
+    gaps = places[2:] - places[:-2]  # negative where a new row starts
+    return float(np.median(gaps[gaps > 0])) if crossed.max() > 12 else None
 
 
 def _strip_means(image: NDArray) -> Floats:
@@ -122,12 +177,16 @@ def _has_several_lines(height: int, pitch: float, regularity: float) -> bool:
     return height > 2.5 * pitch and regularity > least_regularity
 
 
-def _snippet(page: Grey, small: Grey, energy: Floats) -> Text:
+def _snippet(page: Grey, small: Grey, energy: Floats, version: int) -> Text:
     """One line or one word, which is scaled by the image's height."""
     edges = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     pitch = len(page) / SNIPPET_LINES
     along = _scaled(energy.mean(axis=0, keepdims=True))
-    return Text(pitch, LETTER_SHARE * pitch, 0.0, bool(np.median(edges) < small.mean()), along)
+    light_ink = np.median(edges) < small.mean()
+    if version > 1:  # the neighbouring lines can darken the edges, but paper is still the commoner tone
+        darkest, middle, lightest = np.percentile(small, [2, 50, 98])
+        light_ink &= middle - darkest < lightest - middle
+    return Text(pitch, LETTER_SHARE * pitch, 0.0, bool(light_ink), along)
 
 
 def _density(lines: Floats, pitch: float) -> Floats:
