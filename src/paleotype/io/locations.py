@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
-from urllib.parse import urlsplit
 
 from paleotype.files import written_name
 from paleotype.io.pages import PageRef
@@ -40,10 +39,20 @@ def name_below(ref: PageRef, root: Path) -> PurePosixPath:
 def parts_below(location: str, root: Path) -> tuple[str, ...]:
     """Split an absolute path or an address into the names that lead from `root` to it."""
     if is_url(location):
-        address = urlsplit(location)
-        path = f"{address.path}?{address.query}" if address.query else address.path
-        return address.netloc.rpartition("@")[2], *filter(None, path.split("/"))
+        host, *path = URL.sub("", location, count=1).partition("#")[0].split("/")
+        return host.rpartition("@")[2], *filter(None, path)
     file = Path(location)
     if root != NO_FOLDER and file.is_relative_to(root):
         return file.relative_to(root).parts
     return *re.findall(r"[^\\/:?]+", file.anchor), *file.parts[bool(file.anchor) :]
+
+
+def suffix_of(location: str) -> str:
+    """Return the extension of a path or an address, in lower case."""
+    return os.path.splitext(re.split("[?#]", location)[0] if is_url(location) else location)[1].lower()  # noqa: PTH122
+
+
+def natural_order(name: str) -> list[tuple[int, int, str]]:
+    """Give a sorting key by which `page 2` comes before `page 10`."""
+    parts = re.split("([0-9]+)", name)
+    return [(1, len(p.lstrip("0")), p.lstrip("0")) if n % 2 else (0, 0, p) for n, p in enumerate(parts)]

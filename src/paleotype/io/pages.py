@@ -38,6 +38,11 @@ class PageRef(ABC):
     def open(self) -> BinaryIO:
         """Open the file's bytes for reading, at their start. The stream can seek."""
 
+    @property
+    def size(self) -> int:
+        """The file's length in bytes, or 0 where that is not known without reading it."""
+        return 0
+
     def digest(self) -> str:
         """Return the SHA-256 of the file's content."""
         with self.open() as file:
@@ -73,6 +78,10 @@ class FilePage(PageRef):
             return ""
         return f"{status.st_size}b{status.st_mtime_ns}"
 
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.fingerprint else 0
+
     def open(self) -> BinaryIO:
         kind = self.path.stat().st_mode
         if stat.S_ISDIR(kind):
@@ -103,10 +112,15 @@ class BytesPage(PageRef):
     """A page of a file that is held in memory."""
 
     content: bytes = field(repr=False)
+    sha256: str = field(default="", repr=False)  # worked out once, for all pages of the file
+
+    def __post_init__(self) -> None:
+        if not self.sha256:
+            object.__setattr__(self, "sha256", hashlib.sha256(self.content).hexdigest())
 
     @property
     def identity(self) -> str:
-        return f"sha256:{self.digest()}"
+        return f"sha256:{self.sha256}"
 
     @property
     def fingerprint(self) -> str:
@@ -114,6 +128,28 @@ class BytesPage(PageRef):
 
     def open(self) -> BinaryIO:
         return io.BytesIO(self.content)
+
+    def digest(self) -> str:
+        return self.sha256
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class UnreadablePage(PageRef):
+    """Stands for a page or a whole source that could not be listed, so that it is reported."""
+
+    location: str
+    cause: str
+
+    @property
+    def identity(self) -> str:
+        return self.location
+
+    @property
+    def fingerprint(self) -> str:
+        return ""
+
+    def open(self) -> BinaryIO:
+        raise UnreadableImageError(self.cause)
 
 
 def file_page(path: str | os.PathLike[str], page: int = 1) -> FilePage:

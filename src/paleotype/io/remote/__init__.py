@@ -1,0 +1,1 @@
+"""Pages on web servers: image addresses and IIIF."""
