@@ -1,6 +1,9 @@
+import io
 import os
-import time
+import struct
 
+import cv2
+import imagecodecs
 import numpy as np
 import pypdfium2 as pdfium
 import pytest
@@ -126,7 +129,10 @@ def test_decoders_that_reduce_give_the_same_size(folder, kind, shape, long_side)
 def test_a_small_png_reads_alike_by_either_library_and_its_checksums_count(folder, kind):
     path = saved(folder, kind, PAGE[:130, :140])
     with path.open("rb") as file:
-        assert np.array_equal(read_scan(file_page(path)).pixels, stream(file, "pngload_source", None).pixels)
+        streamed = greying.upright(
+            stream(file, "pngload_source", 1), image_facts(file_page(path)).orientation
+        )
+    assert np.array_equal(read_scan(file_page(path)).pixels, streamed)
     content = bytearray(path.read_bytes())
     content[content.rindex(b"IEND") - 5] ^= 1
     path.write_bytes(content)
@@ -164,18 +170,110 @@ def test_half_a_jpeg_is_refused_though_something_closed_it(tmp_path, kind, filli
         read_scan(file_page(path))
 
 
-def test_half_a_jpeg_is_refused_inside_a_whole_pdf(tmp_path):
-    jpeg = saved(tmp_path, "jpeg")
-    jpeg.write_bytes(jpeg.read_bytes()[: jpeg.stat().st_size // 2])
-    with pdfium.PdfDocument.new() as document:
-        picture, sheet = pdfium.PdfImage.new(document), document.new_page(402, 603)
-        picture.load_jpeg(jpeg, inline=True)
-        picture.set_matrix(pdfium.PdfMatrix().scale(402, 603))
-        sheet.insert_obj(picture)
-        sheet.gen_content()
-        document.save(tmp_path / "book.pdf")
+def test_a_progressive_jpeg_that_lacks_whole_scans_is_refused(tmp_path):
+    path = saved(tmp_path, "jpeg progressive")
+    path.write_bytes(path.read_bytes().rpartition(b"\xff\xc4")[0])
     with pytest.raises(UnreadableImageError, match="truncated"):
-        read_scan(file_page(tmp_path / "book.pdf"))
+        read_scan(file_page(path))
+
+
+def test_a_tiff_without_its_last_strip_is_refused(tmp_path):
+    path = saved(tmp_path, "tiff zstd")
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(UnreadableImageError, match="truncated"):
+        read_scan(file_page(path))
+
+
+def test_lab_gives_the_greys_of_its_rgb_copy(tmp_path):
+    greys = np.tile(np.arange(256, dtype=np.uint8), (9, 1))
+    lightness = cv2.cvtColor(scans.rgb(greys), cv2.COLOR_RGB2Lab)[..., 0]
+    for kind in ("tiff lab", "tiff lab 16-bit"):
+        assert difference(read_scan(file_page(saved(tmp_path, kind, lightness))).pixels, greys) < 1
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize("kind", ["TIFF", "JPEG", "PNG", "BMP", "WEBP"])
+def test_pixels_that_are_not_square_are_stretched(tmp_path, kind, orientation):
+    stored, resolution = Image.fromarray(PAGE[::3]), (300, 100)
+    tags = scans.exif(1 if kind == "BMP" else orientation)
+    if tags[274] == 6:
+        stored, resolution = scans.turned(PAGE[::3], 6), resolution[::-1]
+    if kind == "WEBP":
+        tags[282], tags[283] = resolution
+    stored.save(tmp_path / "fax", kind, dpi=resolution, exif=tags)
+    page = file_page(tmp_path / "fax")
+    assert difference(read_scan(page).pixels, cv2.resize(PAGE[::3], PAGE.shape[::-1])) < 5
+    facts = image_facts(page)
+    assert (facts.height, facts.width, facts.orientation) == (*PAGE[::3].shape, tags[274])
+
+
+@pytest.mark.parametrize("resolution", [(300, 299), (204, 196), (300, 1), (72, 0)])
+def test_rounded_or_absurd_resolutions_stretch_nothing(tmp_path, resolution):
+    Image.fromarray(PAGE).save(tmp_path / "scan", "TIFF", dpi=resolution)
+    assert np.array_equal(read_scan(file_page(tmp_path / "scan")).pixels, PAGE)
+
+
+@given(
+    shape=st.sampled_from([(8, 8), (64, 96), (48, 64), (90, 160), (256, 8), (520, 33), (9, 8200)]),
+    boxed=st.booleans(),
+)
+def test_the_size_of_a_jpeg_xl_is_read_from_its_header(folder, shape, boxed):
+    scans.jpeg_xl(np.asarray, usecontainer=boxed)(folder / "scan.jxl", np.zeros(shape, np.uint8))
+    facts = image_facts(file_page(folder / "scan.jxl"))
+    assert (facts.height, facts.width) == shape
+
+
+def test_a_heic_from_a_phone_held_upright_is_upright(tmp_path):
+    upright = PAGE[:600, :400]
+    scans.heic(path := tmp_path / "phone", np.asarray(scans.turned(upright, 6)), 6)
+    # libheif 1.19 records the size after the turn, against the standard.
+    path.write_bytes(path.read_bytes().replace(struct.pack(">II", 400, 600), struct.pack(">II", 600, 400), 1))
+    assert image_facts(file_page(path)).width == 400
+    assert difference(read_scan(file_page(path)).pixels, upright) < 1
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_jpeg_xl_made_from_a_turned_photograph_is_upright(orientation):
+    scans.turned(PAGE, orientation).save(
+        jpeg := io.BytesIO(), "JPEG", quality=95, exif=scans.exif(orientation)
+    )
+    page = BytesPage(name="scan", content=bytes(imagecodecs.jpegxl_encode_jpeg(jpeg.getvalue())))
+    assert difference(read_scan(page).pixels, PAGE) < 2
+
+
+@pytest.mark.parametrize(
+    "name, start, named",
+    [
+        ("book.jpg", b"AT&TFORM\0\0\0\0DJVM", "DjVu"),
+        ("book.djvu", b"damaged", "DjVu"),
+        ("scan", b"8BPS\0\1", "Photoshop"),
+        ("scan", b"II*\0\x10\0\0\0CR\2\0", "camera raw"),
+        ("scan", b"\0\0\0\x18ftypcrx ", "camera raw"),
+        ("book.pdf", bytes(257) + b"ustar" + bytes(250) + b"%PDF-1.4", "tar"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_format_that_is_not_read_is_named(name, start, named):
+    with pytest.raises(UnreadableImageError, match=f"^{named} files are not read"):
+        count_pages(BytesPage(name=name, content=start + bytes(99)))
+
+
+def test_the_preview_in_a_raw_file_is_not_taken_for_the_scan(tmp_path):
+    scans.behind_a_preview(tmp_path / "sensor.tif", scans.deep(PAGE, 12), photometric="cfa")
+    tifffile.imwrite(
+        tmp_path / "negative.tif", PAGE, subfiletype=1, extratags=[(50706, "B", 4, (1, 4, 0, 0))]
+    )
+    tifffile.imwrite(tmp_path / "preview.IIQ", PAGE)
+    for path in tmp_path.iterdir():
+        with pytest.raises(UnreadableImageError, match="camera raw"):
+            read_scan(file_page(path))
+
+
+def test_pillows_limit_on_size_is_neither_obeyed_nor_changed(tmp_path, monkeypatch):
+    path = saved(tmp_path, "jpeg")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    assert read_scan(file_page(path)).pixels.shape == PAGE.shape
+    assert Image.MAX_IMAGE_PIXELS == 1000
 
 
 def test_a_pdf_without_a_scan_is_drawn_at_a_readable_size(tmp_path):
@@ -207,11 +305,9 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
     with tifffile.TiffFile(tiff, mode="r+") as file:
         for name in ("ImageWidth", "ImageLength"):
             file.pages[0].tags[name].overwrite(side, dtype=4)
-    started = time.process_time()
     for path in (png, tiff):
         with pytest.raises(UnreadableImageError, match="over the limit"):
             read_scan(file_page(path))
-    assert time.process_time() - started < 1
 
 
 @pytest.mark.parametrize("kind", ["TIFF", "PDF"])

@@ -1,11 +1,15 @@
 """One page of print, saved in every way that archives save it."""
 
+import ctypes.util
+import io
 import struct
 import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 import pypdfium2 as pdfium
+import pytest
 import pyvips
 import tifffile
 from PIL import Image
@@ -83,6 +87,80 @@ def packed_12_bit(path, pixels):
         file.pages[0].tags["BitsPerSample"].overwrite(12)
 
 
+def by_tifffile(samples, **options):
+    return lambda path, pixels: tifffile.imwrite(path, samples(pixels), metadata=None, **options)
+
+
+def with_samples(count, *values):
+    """The page `count` times, and then a flat sample of each value."""
+    return lambda pixels: np.dstack([pixels] * count + [np.full_like(pixels, value) for value in values])
+
+
+def planes(pixels):
+    return np.stack([pixels] * 3)
+
+
+def behind_a_preview(path, pixels, **options):
+    with tifffile.TiffWriter(path) as tiff:
+        tiff.write(rgb(pixels[::7, ::7]), subfiletype=1, subifds=1, metadata=None)
+        tiff.write(pixels, metadata=None, **options)
+
+
+def old_style_jpeg(path, pixels):
+    """The JPEG's header lies apart from the strip, as scanners of the 1990s wrote it."""
+    Image.fromarray(rgb(pixels)).save(content := io.BytesIO(), "JPEG", quality=95)
+    jpeg, (height, width) = content.getvalue(), pixels.shape
+    header = jpeg.index(b"\xff\xda") + 14
+    fields = {256: width, 257: height, 258: 8, 259: 6, 262: 6, 273: 8 + header, 277: 3, 278: height}
+    fields |= {279: len(jpeg) - header, 512: 1, 513: 8, 514: header}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in fields.items())
+    directory = struct.pack("<H", len(fields)) + entries + bytes(4)
+    path.write_bytes(b"II*\0" + struct.pack("<I", 8 + len(jpeg)) + jpeg + directory)
+
+
+def open_ended_jpeg(path, pixels, **options):
+    by_pillow("JPEG", "RGB", quality=95, **options)(path, pixels)
+    path.write_bytes(path.read_bytes()[:-2])
+
+
+def jpeg_xl(samples, **options):
+    return lambda path, pixels: path.write_bytes(
+        imagecodecs.jpegxl_encode(samples(pixels), effort=1, **options)
+    )
+
+
+def heic(path, pixels, orientation=1):
+    """By the system's libheif: the only wheel with an encoder is under the GPL."""
+
+    class Outcome(ctypes.Structure):
+        _fields_ = (("code", ctypes.c_int), ("subcode", ctypes.c_int), ("message", ctypes.c_char_p))
+
+    def call(name, *arguments, gives=Outcome):
+        function = getattr(library, f"heif_{name}")
+        function.restype = gives
+        result = function(*arguments)
+        assert gives is not Outcome or not result.code, result.message
+        return result
+
+    library = (found := ctypes.util.find_library("heif")) and ctypes.CDLL(found)
+    if not library or library.heif_init(None) or not library.heif_have_encoder_for_format(HEVC := 1):
+        pytest.skip("needs Debian's libheif-plugin-x265")
+    (height, width), pointer, at = pixels.shape, ctypes.c_void_p, ctypes.byref
+    context = pointer(call("context_alloc", gives=pointer))
+    encoder, image, stride = pointer(), pointer(), ctypes.c_int()
+    call("context_get_encoder_for_format", context, HEVC, at(encoder))
+    call("encoder_set_lossless", encoder, 1)
+    call("encoder_set_parameter", encoder, b"preset", b"ultrafast")
+    call("image_create", width, height, 2, 0, at(image))  # one grey plane
+    call("image_add_plane", image, 0, width, height, 8)
+    plane = call("image_get_plane", image, 0, at(stride), gives=ctypes.POINTER(ctypes.c_uint8))
+    np.ctypeslib.as_array(plane, (height, stride.value))[:, :width] = pixels
+    options = call("encoding_options_alloc", gives=ctypes.POINTER(ctypes.c_int))
+    options[5] = orientation  # heif_encoding_options.image_orientation
+    call("context_encode_image", context, image, encoder, options, None)
+    call("context_write_to_file", context, bytes(path))
+
+
 def padded_jpeg(path, pixels, **options):
     by_pillow("JPEG", quality=95, **options)(path, pixels)
     path.write_bytes(path.read_bytes().replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1) + b"\0" * 100)
@@ -132,6 +210,8 @@ KINDS = {
     "jpeg padded": padded_jpeg,
     "jpeg padded progressive": lambda path, pixels: padded_jpeg(path, pixels, progressive=True),
     "jpeg rotated": lambda path, pixels: turned(pixels, 6).save(path, "JPEG", quality=95, exif=exif(6)),
+    "jpeg without its end": open_ended_jpeg,
+    "jpeg progressive without its end": lambda path, pixels: open_ended_jpeg(path, pixels, progressive=True),
     "png": by_pillow("PNG"),
     "png bilevel": by_pillow("PNG", "1"),
     "png palette": by_pillow("PNG", "P"),
@@ -158,10 +238,62 @@ KINDS = {
     "tiff unmarked pyramid": unmarked_pyramid,
     "tiff thumbnail first": thumbnail_first,
     "tiff rotated": lambda path, pixels: turned(pixels, 6).save(path, "TIFF", tiffinfo={274: 6}),
+    **{
+        f"tiff {code}": by_tifffile(rgb, compression=code)
+        for code in ("zstd", "lzma", "lerc", "jpeg2000", "jpegxl")
+    },
+    "tiff zstd, bilevel": by_tifffile(
+        lambda pixels: pixels == 0, photometric="miniswhite", compression="zstd"
+    ),
+    "tiff zstd, cmyk": by_tifffile(
+        lambda pixels: with_samples(1, 0, 0, 0)(255 - pixels)[..., ::-1],
+        photometric="separated",
+        compression="zstd",
+    ),
+    "tiff zstd, palette": by_tifffile(
+        np.invert, colormap=planes(deep(np.arange(255, -1, -1), 16)), compression="zstd"
+    ),
+    "tiff zstd, 12 bits in 16": by_tifffile(lambda pixels: deep(pixels, 12), compression="zstd"),
+    "tiff old-style jpeg": old_style_jpeg,
+    "tiff 10-bit colour": by_tifffile(lambda pixels: rgb(deep(pixels, 10)), bitspersample=10),
+    "tiff planar": by_tifffile(planes, photometric="rgb", planarconfig="separate"),
+    "tiff planar tiled": by_tifffile(planes, photometric="rgb", planarconfig="separate", tile=(64, 64)),
+    "tiff lab": by_tifffile(with_samples(1, 0, 0), photometric="cielab"),
+    "tiff lab 16-bit": by_tifffile(
+        lambda pixels: with_samples(1, 0, 0)(deep(pixels, 16)), photometric="cielab"
+    ),
+    "tiff icc lab": by_tifffile(with_samples(1, 128, 128), photometric="icclab"),
+    "tiff ycbcr": by_tifffile(with_samples(1, 128, 128), photometric="ycbcr", subsampling=(1, 1)),
+    **{
+        f"tiff of {count} colours and extra samples {kinds}, {code}": by_tifffile(
+            with_samples(count, *(255 * (kind > 0) for kind in kinds)),
+            photometric="rgb" if count == 3 else "minisblack",
+            planarconfig="contig",
+            extrasamples=kinds,
+            compression=code,
+        )
+        for count, kinds, code in [
+            (3, [0], "lzw"),
+            (3, [0], "zstd"),
+            (3, [0, 2, 0], "lzw"),
+            (1, [0], "lzw"),
+            (1, [0, 0], "lzw"),
+        ]
+    },
+    "tiff behind its preview": behind_a_preview,
     "bigtiff": lambda path, pixels: tifffile.imwrite(path, pixels, bigtiff=True),
     "bigtiff big-endian": lambda path, pixels: tifffile.imwrite(path, pixels, bigtiff=True, byteorder=">"),
     "jpeg 2000": by_pillow("JPEG2000", "RGB"),
     "jpeg 2000 of one resolution": by_pillow("JPEG2000", num_resolutions=1),
+    "jpeg xl": jpeg_xl(rgb),
+    "jpeg xl 16-bit in a container": jpeg_xl(lambda pixels: deep(pixels, 16), usecontainer=True),
+    "avif": by_pillow("AVIF", "RGB", quality=100, speed=10),
+    "avif rotated": lambda path, pixels: turned(pixels, 6).save(
+        path, "AVIF", quality=100, speed=10, exif=exif(6)
+    ),
+    "heic": heic,
+    "gif": by_pillow("GIF"),
+    "pnm": by_pillow("PPM"),
     "webp": by_pillow("WEBP", "RGB", lossless=True),
     "bmp": by_pillow("BMP", "RGB"),
     "pdf": pdf_at(300),

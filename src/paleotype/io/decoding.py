@@ -14,8 +14,8 @@ from PIL import Image, UnidentifiedImageError
 
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.io.pages import PageRef
-from paleotype.io.pixels import band_rows, grey_page, reduction_for
-from paleotype.io.scan import MAX_PIXELS, ImageFacts, Scan, check_size
+from paleotype.io.pixels import grey_array, reduction_for
+from paleotype.io.scan import ImageFacts, Scan, check_size
 from paleotype.io.signatures import LONGEST, PDF, format_named, format_of
 
 
@@ -39,7 +39,7 @@ def read_scan(ref: PageRef, long_side: int | None = None) -> Scan:
 
 
 def scan_from_array(array: ArrayLike | Image.Image, long_side: int | None = None) -> Scan:
-    """Rows by columns, with grey, grey and alpha, RGB or RGBA samples of any numeric type."""
+    """Make a page of a Pillow image, or of an array of grey, grey and alpha, RGB or RGBA samples."""
     again = partial(scan_from_array, array)
     if isinstance(array, Image.Image):
         from paleotype.io.formats.bitmap import grey_of
@@ -60,8 +60,7 @@ def scan_from_array(array: ArrayLike | Image.Image, long_side: int | None = None
     height, width = samples.shape[:2]
     check_size(width, height)
     reduction = reduction_for(width, height, long_side)
-    bands = (samples[top:bottom] for top, bottom in band_rows(width, height, reduction))
-    return _refinable(Scan(grey_page(bands, reduction), reduction), again, long_side)
+    return _refinable(Scan(grey_array(samples, reduction), reduction), again, long_side)
 
 
 def _refinable(scan: Scan, decode: Callable[[int], Scan], long_side: int | None) -> Scan:
@@ -108,7 +107,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory to decode it; use fewer workers"
     if isinstance(error, Image.DecompressionBombError):
-        return f"the image is over the limit of {MAX_PIXELS:,} pixels; reduce the scan"
+        return "the image has too many pixels for its format's decoder; reduce the scan"
     if isinstance(error, UnidentifiedImageError):
         return "the file is not an image in a known format, or its header is truncated or damaged"
     detail = (getattr(error, "detail", "") or str(error)).strip().partition("\n")[0]

@@ -1,20 +1,22 @@
 """From decoded samples of any depth and colour to a reduced, upright, grey page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.io.scan import Grey
+from paleotype.io.scan import Grey, ImageFacts, Scan, check_size
 
 BAND_PIXELS = 250_000  # converted at a time: a band stays in the cache, and no scan is held twice
 SCANNER_DEPTHS = (8, 10, 12, 14, 16)  # bits that a scanner may leave in a wider sample
 FAINTEST_INK = 200
+# Resolutions that differ by less are rounding. Those that differ by more are a mistake in the header.
+LEAST_STRETCH, MOST_STRETCH = 1.1, 4.05
 
 
 def reduction_for(width: int, height: int, long_side: int | None) -> int:
-    """The largest power of two that leaves `long_side` pixels. A strip or a scroll is reduced less."""
+    """Return the largest power of two that leaves `long_side` pixels. A strip or a scroll is reduced less."""
     if long_side is None:
         return 1
     spare = min(max(width, height) // long_side, 2 * min(width, height) // long_side)
@@ -22,7 +24,7 @@ def reduction_for(width: int, height: int, long_side: int | None) -> int:
 
 
 def band_rows(width: int, height: int, reduction: int) -> Iterator[tuple[int, int]]:
-    """Top and bottom of each band. All but the last reduce to whole rows."""
+    """Yield the top and bottom of each band. All but the last reduce to whole rows."""
     rows = max(BAND_PIXELS // (width * reduction), 1) * reduction
     return ((top, min(top + rows, height)) for top in range(0, height, rows))
 
@@ -39,7 +41,7 @@ def shrink(pixels: NDArray, reduction: int) -> NDArray:
 
 
 def grey_page(bands: Iterable[NDArray], reduction: int) -> Grey:
-    """Join bands of grey, grey and alpha, RGB or RGBA samples."""
+    """Reduce and join bands of grey, grey and alpha, RGB or RGBA samples."""
     # One buffer: a list of small arrays would pin the holes that the decoder's large ones leave in the heap.
     samples = bytearray()
     for band in bands:
@@ -51,7 +53,36 @@ def grey_page(bands: Iterable[NDArray], reduction: int) -> Grey:
     return _on_paper(_eight_bit(page[..., 0]), _eight_bit(page[..., 1]))
 
 
+def grey_array(samples: NDArray, reduction: int) -> Grey:
+    """Reduce a whole decoded page of grey, grey and alpha, RGB or RGBA samples."""
+    height, width = samples.shape[:2]
+    return grey_page((samples[top:bottom] for top, bottom in band_rows(width, height, reduction)), reduction)
+
+
+def stored_facts(
+    size: tuple[int, int], mode: str, format: str, orientation: int = 1, resolution: Sequence[float] = ()
+) -> ImageFacts:
+    """Describe a page from its stored size, its orientation tag and its resolution across and down."""
+    check_size(*size)
+    across, down = map(float, resolution or (1, 1))
+    coarse, fine = sorted((across, down))
+    aspect = across / down if coarse > 0 and LEAST_STRETCH <= fine / coarse <= MOST_STRETCH else 1.0
+    if is_sideways(orientation):
+        size, aspect = size[::-1], 1 / aspect
+    return ImageFacts(*size, mode, format, orientation if orientation in range(1, 9) else 1, aspect)
+
+
+def as_shown(stored: Grey, reduction: int, facts: ImageFacts) -> Scan:
+    """Turn decoded pixels upright, and stretch them along their coarser side until they are square."""
+    pixels = upright(stored, facts.orientation)
+    if (aspect := facts.pixel_aspect) != 1:
+        stretched = cv2.resize(pixels, None, fx=max(1 / aspect, 1), fy=max(aspect, 1))
+        pixels = np.asarray(stretched, np.uint8)
+    return Scan(pixels, reduction)
+
+
 def rgb_from_cmyk(inks: NDArray) -> NDArray:
+    """Convert without a colour profile, which grey text does not need."""
     white = np.iinfo(inks.dtype).max
     return cv2.multiply(white - inks[..., :3], np.repeat(white - inks[..., 3:4], 3, axis=2), scale=1 / white)
 
@@ -68,6 +99,7 @@ def upright(pixels: Grey, orientation: int) -> Grey:
 
 
 def is_sideways(orientation: int) -> bool:
+    """Tell whether an EXIF or TIFF orientation swaps width and height."""
     return orientation in (5, 6, 7, 8)
 
 

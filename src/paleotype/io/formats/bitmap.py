@@ -1,61 +1,79 @@
-"""Pillow: every header, and the pixels of JPEG 2000, WebP and BMP."""
+"""Pillow: the headers of JPEG and PNG, and the whole of JPEG 2000, AVIF, WebP, BMP, GIF and PNM."""
 
+import importlib
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from paleotype.io.pages import PageRef
-from paleotype.io.pixels import band_rows, grey_page, is_sideways, reduction_for, upright
-from paleotype.io.scan import MAX_PIXELS, Grey, ImageFacts, Scan, check_size
+from paleotype.io.pixels import as_shown, band_rows, grey_page, reduction_for, stored_facts
+from paleotype.io.scan import Grey, ImageFacts, Scan, check_size
 
 # Pillow knows many more, and starts another program for some.
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "JPEG2000", "WEBP")
+PLUGINS = ("Jpeg", "Png", "Tiff", "Jpeg2K", "Bmp", "Gif", "Ppm", "WebP", "Avif")
 PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
 
 
-@contextmanager
-def open_header(file: BinaryIO) -> Iterator[ImageFile.ImageFile]:
-    """Open an image under our limit on size in place of Pillow's, which real scans exceed."""
-    if Image.MAX_IMAGE_PIXELS is not None:
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-    with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as image:
-        check_size(*image.size)
-        yield image
-
-
-def orientation_of(image: Image.Image) -> int:
-    # PNG's own method would decode the whole image to look for EXIF behind it.
-    return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
-
-
 def count_pages(file: BinaryIO, ref: PageRef) -> int:
+    """Return 1: further frames are an animation or previews."""
     return 1
 
 
 def read_facts(file: BinaryIO, ref: PageRef) -> ImageFacts:
+    """Read the page's header."""
     with open_header(file) as image:
-        width, height = image.size[::-1] if is_sideways(orientation_of(image)) else image.size
-        return ImageFacts(width, height, image.mode, str(image.format))
+        return facts_of(image)
 
 
 def read(file: BinaryIO, ref: PageRef, long_side: int | None) -> Scan:
+    """Decode the page."""
     with open_header(file) as image:
-        if image.format != "JPEG2000":
-            return scan_of(image, long_side)
-        reduction = reduction_for(*image.size, long_side)
-        return Scan(upright(_read_wavelets(file, reduction), orientation_of(image)), reduction)
+        facts, reduction = facts_of(image), reduction_for(*image.size, long_side)
+        pixels = _read_wavelets(file, reduction) if image.format == "JPEG2000" else grey_of(image, reduction)
+    return as_shown(pixels, reduction, facts)
 
 
-def scan_of(image: Image.Image, long_side: int | None) -> Scan:
-    reduction = reduction_for(*image.size, long_side)
-    return Scan(upright(grey_of(image, reduction), orientation_of(image)), reduction)
+@contextmanager
+def open_header(file: BinaryIO) -> Iterator[ImageFile.ImageFile]:
+    """Open an image without decoding it.
+
+    Real scans exceed the limit on size in `Image.open`, and raising it would do so for the caller's whole
+    program. So the plugin is called directly, under our own limit.
+    """
+    file.seek(0)
+    start = file.read(16)
+    file.seek(0)
+    for plugin in PLUGINS:
+        importlib.import_module(f"PIL.{plugin}ImagePlugin")
+        opener, accepts = Image.OPEN[plugin.upper().replace("2K", "2000")]
+        if accepts and accepts(start):
+            break
+    else:
+        raise UnidentifiedImageError
+    with warnings.catch_warnings(action="ignore"), opener(file, "") as image:
+        check_size(*image.size)
+        yield image
+
+
+def facts_of(image: Image.Image) -> ImageFacts:
+    """Describe an image that Pillow has opened."""
+    # PNG's own method would decode the whole image to look for EXIF behind it.
+    exif, tags = Image.Image.getexif(image), ExifTags.Base
+    recorded = [image.info.get(key) for key in ("jfif_density", "dpi", "aspect")]
+    recorded.append((exif.get(tags.XResolution), exif.get(tags.YResolution)))
+    # A writer fills the fields that it does not use with equal numbers.
+    resolution = next((pair for pair in recorded if pair and _are_unequal_numbers(*pair)), ())
+    return stored_facts(image.size, image.mode, str(image.format), exif.get(tags.Orientation, 1), resolution)
 
 
 def grey_of(image: Image.Image, reduction: int) -> Grey:
+    """Decode an image to reduced grey pixels, as they are stored."""
+
     def band(top: int, bottom: int) -> np.ndarray:
         part = image.crop((0, top, image.width, bottom))
         if part.mode not in PLAIN_MODES or "transparency" in part.info:
@@ -66,6 +84,10 @@ def grey_of(image: Image.Image, reduction: int) -> Grey:
     if reduction == 1 and image.mode == "L" and "transparency" not in image.info:
         return np.array(image)
     return grey_page((band(*rows) for rows in band_rows(*image.size, reduction)), reduction)
+
+
+def _are_unequal_numbers(one: object, other: object) -> bool:
+    return isinstance(one, Real) and isinstance(other, Real) and one != other
 
 
 def _read_wavelets(file: BinaryIO, reduction: int) -> Grey:

@@ -1,98 +1,99 @@
-"""PDF, rendered by PDFium at the resolution of the scan on each page."""
+"""PDF, drawn by PDFium at the resolution of the scan on each page."""
 
 import math
-import os
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import BinaryIO
 
 import numpy as np
 import pypdfium2 as pdfium
 
-from paleotype.errors import UnreadableImageError
-from paleotype.io.formats.jpeg import is_cut_short
+from paleotype.io.formats.pdf_document import open_document
+from paleotype.io.formats.pdf_pictures import check_pictures, has_finer_mask
 from paleotype.io.pages import PageRef
 from paleotype.io.pixels import reduction_for, shrink
-from paleotype.io.scan import ImageFacts, Scan, check_pages, check_size
+from paleotype.io.scan import ImageFacts, Scan, check_size
 
 TYPESET_SIDE = 3000  # pixels along a page that is not a scan
+COARSE_SIDE = 2000  # pixels along a scan, below which its ink may be in a finer mask
 SCAN_COVER = 0.4  # of the page, for its pictures to count as a scan
+INK_COVER = 0.03  # of the page, for finer pictures to count as its ink, and not as a logo
 MOST_PIXELS_RENDERED = 100_000_000
-END_SEARCHED = 4096  # bytes
-
-_one_thread = threading.Lock()  # PDFium is not thread-safe, even between documents
 
 
 def count_pages(file: BinaryIO, ref: PageRef) -> int:
-    with _open(file) as document:
+    """Count the document's pages."""
+    with open_document(file, ref) as document:
         return len(document)
 
 
 def read_facts(file: BinaryIO, ref: PageRef) -> ImageFacts:
-    with _open(file) as document:
-        return ImageFacts(*_natural_size(document[ref.page - 1]), "RGB", "PDF")
+    """Find the size at which the page is drawn."""
+    with _open_page(file, ref) as (sheet, pictures):
+        size = _natural_size(sheet, pictures)
+        if max(size) < COARSE_SIDE:
+            size = _size_with_masks(size, pictures, _draw(sheet, size, None))
+        return ImageFacts(*size, "RGB", "PDF")
 
 
 def read(file: BinaryIO, ref: PageRef, long_side: int | None) -> Scan:
-    with _open(file) as document:
-        sheet = document[ref.page - 1]
-        width, height = _natural_size(sheet)
-        _refuse_truncated_pictures(sheet)
-        reduction = reduction_for(width, height, long_side)
-        # PDFium's own reduction is softer than other formats get, so it is left for huge pages.
-        step = reduction if width * height > MOST_PIXELS_RENDERED else 1
-        size = (math.ceil(width / step), math.ceil(height / step))
-        bitmap = pdfium.PdfBitmap.new_native(*size, pdfium.raw.FPDFBitmap_Gray)
-        bitmap.fill_rect((255, 255, 255, 255), 0, 0, *size)
-        pdfium.raw.FPDF_RenderPageBitmap(bitmap, sheet, 0, 0, *size, 0, 0)
-        pixels = np.array(shrink(bitmap.to_numpy(), reduction // step))
-        bitmap.close()
-    return Scan(pixels, reduction)
+    """Draw the page, and refuse it if a picture on it cannot be decoded."""
+    with _open_page(file, ref) as (sheet, pictures):
+        size = _natural_size(sheet, pictures)
+        scan = _draw(sheet, size, long_side)
+        if max(size) < COARSE_SIDE and (finer := _size_with_masks(size, pictures, scan)) != size:
+            scan = _draw(sheet, finer, long_side)
+        check_pictures(pictures, scan.pixels)
+        return scan
 
 
 @contextmanager
-def _open(file: BinaryIO) -> Iterator[pdfium.PdfDocument]:
-    with _one_thread:
-        # PDFium would mend a cut file and show what is left of its pages.
-        file.seek(max(file.seek(0, os.SEEK_END) - END_SEARCHED, 0))
-        if b"%%EOF" not in file.read():
-            raise UnreadableImageError("the file is truncated: the end of the PDF is missing")
-        try:
-            document = pdfium.PdfDocument(file)
-        except pdfium.PdfiumError as error:
-            if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
-                raise UnreadableImageError(
-                    "the PDF is locked with a password; save a copy without one"
-                ) from None
-            raise
-        try:
-            check_pages(len(document))
-            yield document
-        finally:
-            document.close()
+def _open_page(file: BinaryIO, ref: PageRef) -> Iterator[tuple[pdfium.PdfPage, list[pdfium.PdfImage]]]:
+    with open_document(file, ref) as document, closing(document[ref.page - 1]) as sheet:
+        yield sheet, list(sheet.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
 
 
-def _pictures(sheet: pdfium.PdfPage) -> Iterator[pdfium.PdfImage]:
-    return sheet.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE])
+def _draw(sheet: pdfium.PdfPage, size: tuple[int, int], long_side: int | None) -> Scan:
+    reduction = reduction_for(*size, long_side)
+    # PDFium's own reduction is softer than other formats get, so it is left for huge pages.
+    step = reduction if math.prod(size) > MOST_PIXELS_RENDERED else 1
+    width, height = (math.ceil(side / step) for side in size)
+    with closing(pdfium.PdfBitmap.new_native(width, height, pdfium.raw.FPDFBitmap_Gray)) as bitmap:
+        bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
+        pdfium.raw.FPDF_RenderPageBitmap(bitmap, sheet, 0, 0, width, height, 0, 0)
+        return Scan(np.array(shrink(bitmap.to_numpy(), reduction // step)), reduction)
 
 
-def _natural_size(sheet: pdfium.PdfPage) -> tuple[int, int]:
-    """The page's size in pixels of its scan. The size that it declares in points says nothing."""
+def _natural_size(sheet: pdfium.PdfPage, pictures: list[pdfium.PdfImage]) -> tuple[int, int]:
+    """Find the page's size in pixels of its scan. The size that it declares in points says nothing."""
     width, height = sheet.get_size()
-    placed = []  # the area and the pixels of each picture
-    for picture in _pictures(sheet):
+    placed = []  # the pixels along a point, and the area, of each picture
+    for picture in pictures:
         check_size(*picture.get_px_size())
-        placed.append((_area_on_page(picture), math.prod(picture.get_px_size())))
-    if sum(area for area, _ in placed) >= SCAN_COVER * width * height:
-        largest = max(area for area, _ in placed)
-        # A layered scan keeps its ink in the finest layer.
-        scale = math.sqrt(max(pixels / area for area, pixels in placed if area >= largest / 2))
-    else:
+        if area := _area_on_page(picture):
+            placed.append((math.sqrt(math.prod(picture.get_px_size()) / area), area))
+    placed.sort(reverse=True)
+    areas = np.array([area for _, area in placed])
+    if areas.sum() < SCAN_COVER * width * height:
         scale = TYPESET_SIDE / max(width, height)
+    else:
+        # A layered scan keeps its ink in the finest layer, which may be cut into many pieces.
+        scale = placed[np.argmax(areas >= areas.max() / 2)][0]
+        if scale * max(width, height) < COARSE_SIDE:
+            scale = max(scale, placed[np.argmax(areas.cumsum() >= INK_COVER * width * height)][0])
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     check_size(*size)
     return size
+
+
+def _size_with_masks(size: tuple[int, int], pictures: list[pdfium.PdfImage], drawn: Scan) -> tuple[int, int]:
+    """PDFium does not tell the size of a picture's mask, so take one that is fine enough for any ink."""
+    # Looking for a mask takes a second decoding. A lone picture with one leaves most of the page white.
+    may_be_masked = len(pictures) > 1 or np.median(drawn.pixels[::8, ::8]) == 255
+    factor = (
+        math.ceil(TYPESET_SIDE / max(size)) if may_be_masked and any(map(has_finer_mask, pictures)) else 1
+    )
+    return size[0] * factor, size[1] * factor
 
 
 def _area_on_page(placed: pdfium.PdfObject | None) -> float:
@@ -103,11 +104,3 @@ def _area_on_page(placed: pdfium.PdfObject | None) -> float:
         area *= abs(matrix.a * matrix.d - matrix.b * matrix.c)
         placed = placed.container
     return area
-
-
-def _refuse_truncated_pictures(sheet: pdfium.PdfPage) -> None:
-    for picture in _pictures(sheet):
-        if picture.get_filters(skip_simple=True) == ["DCTDecode"]:
-            jpeg = bytes(picture.get_data(decode_simple=True))
-            if is_cut_short(jpeg):
-                raise UnreadableImageError("the scan on this page of the PDF is truncated")

@@ -1,13 +1,14 @@
 """libvips: the pixels of PNG and TIFF. It decodes band by band, and keeps all 16 bits of colour."""
 
 import io
+from collections.abc import Sequence
 from typing import BinaryIO
 
 import numpy as np
 import pyvips
 
-from paleotype.io.pixels import band_rows, grey_page, reduction_for, rgb_from_cmyk, upright
-from paleotype.io.scan import Scan, check_size
+from paleotype.io.pixels import band_rows, grey_page, rgb_from_cmyk
+from paleotype.io.scan import Grey, check_size
 
 SAMPLE_TYPES = {
     "uchar": np.uint8,
@@ -24,23 +25,23 @@ SAMPLE_TYPES = {
 pyvips.cache_set_max(0)
 
 
-def stream(file: BinaryIO, loader: str, long_side: int | None, **options: int) -> Scan:
+def stream(file: BinaryIO, loader: str, reduction: int, channels: Sequence[int] = (), **options: int) -> Grey:
+    """Decode a page to reduced grey pixels, as they are stored. `channels` leaves out all others."""
     source = _source(file)
     image = pyvips.Operation.call(loader, source, access="sequential", fail_on="error", **options)
     check_size(image.width, image.height)
-    orientation = image.get("orientation") if image.get_typeof("orientation") else 1
     if image.interpretation in ("lab", "labs", "labq"):
         image = image.colourspace("b-w")
-    reduction = reduction_for(image.width, image.height, long_side)
     region = pyvips.Region.new(image)
 
     def band(top: int, bottom: int) -> np.ndarray:
         samples = np.frombuffer(region.fetch(0, top, image.width, bottom - top), SAMPLE_TYPES[image.format])
         samples = samples.reshape(bottom - top, image.width, image.bands)
-        return rgb_from_cmyk(samples) if image.interpretation == "cmyk" else samples
+        if image.interpretation == "cmyk":
+            return rgb_from_cmyk(samples)
+        return samples.take(channels, axis=2) if channels else samples
 
-    pixels = grey_page((band(*rows) for rows in band_rows(image.width, image.height, reduction)), reduction)
-    return Scan(upright(pixels, orientation), reduction)
+    return grey_page((band(*rows) for rows in band_rows(image.width, image.height, reduction)), reduction)
 
 
 def _source(file: BinaryIO) -> pyvips.Source:
