@@ -2,7 +2,6 @@ import io
 import zipfile
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 import psutil
 import pytest
@@ -46,16 +45,14 @@ LAYERED = {
 def test_a_layered_scan_keeps_the_detail_of_its_ink(kind):
     page = held(pdf(LAYERED[kind]))
     pixels, facts = read_scan(page).pixels, image_facts(page)
-    assert pixels.shape == (facts.height, facts.width)
-    assert facts.height >= len(PAGE)
-    same_size = cv2.resize(pixels, PAGE.shape[::-1], interpolation=cv2.INTER_AREA)
-    assert ((same_size > 127) != (PAGE > 127)).mean() < 0.005
+    assert pixels.shape == (facts.height, facts.width) == PAGE.shape
+    assert ((pixels > 127) != (PAGE > 127)).mean() < 0.001
 
 
 @pytest.mark.parametrize(
     "layers",
-    [[grey(PAGE)], [fax(PAGE)], [grey(PAPER), grey(0 * PAGE, masks={"Mask": stencil(PAGE)})]],
-    ids=["white paper", "fax", "mask as fine as its picture"],
+    [[grey(PAGE)], [fax(PAGE)], [grey(PAPER), grey(0 * PAGE, masks={"SMask": grey(PAPER)})]],
+    ids=["white paper", "fax", "coarser mask"],
 )
 def test_other_scans_keep_their_own_size(layers):
     assert read_scan(held(pdf(layers))).pixels.shape == PAGE.shape

@@ -9,7 +9,7 @@ import numpy as np
 import pypdfium2 as pdfium
 
 from paleotype.io.formats.pdf_document import open_document
-from paleotype.io.formats.pdf_pictures import check_pictures, has_finer_mask
+from paleotype.io.formats.pdf_pictures import check_pictures, has_finer_mask, largest_mask
 from paleotype.io.pages import PageRef
 from paleotype.io.pixels import reduction_for, shrink
 from paleotype.io.scan import ImageFacts, Scan, check_size
@@ -32,7 +32,7 @@ def read_facts(file: BinaryIO, ref: PageRef) -> ImageFacts:
     with _open_page(file, ref) as (sheet, pictures):
         size = _natural_size(sheet, pictures)
         if max(size) < COARSE_SIDE:
-            size = _size_with_masks(size, pictures, _draw(sheet, size, None))
+            size = _size_with_masks(sheet, ref.page, pictures, _draw(sheet, size, None)) or size
         return ImageFacts(*size, "RGB", "PDF")
 
 
@@ -41,7 +41,7 @@ def read(file: BinaryIO, ref: PageRef, long_side: int | None) -> Scan:
     with _open_page(file, ref) as (sheet, pictures):
         size = _natural_size(sheet, pictures)
         scan = _draw(sheet, size, long_side)
-        if max(size) < COARSE_SIDE and (finer := _size_with_masks(size, pictures, scan)) != size:
+        if max(size) < COARSE_SIDE and (finer := _size_with_masks(sheet, ref.page, pictures, scan)):
             scan = _draw(sheet, finer, long_side)
         check_pictures(pictures, scan.pixels)
         return scan
@@ -81,19 +81,26 @@ def _natural_size(sheet: pdfium.PdfPage, pictures: list[pdfium.PdfImage]) -> tup
         scale = placed[np.argmax(areas >= areas.max() / 2)][0]
         if scale * max(width, height) < COARSE_SIDE:
             scale = max(scale, placed[np.argmax(areas.cumsum() >= INK_COVER * width * height)][0])
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    check_size(*size)
-    return size
+    return _scaled(sheet, scale)
 
 
-def _size_with_masks(size: tuple[int, int], pictures: list[pdfium.PdfImage], drawn: Scan) -> tuple[int, int]:
-    """PDFium does not tell the size of a picture's mask, so take one that is fine enough for any ink."""
+def _size_with_masks(
+    sheet: pdfium.PdfPage, number: int, pictures: list[pdfium.PdfImage], drawn: Scan
+) -> tuple[int, int] | None:
+    """Find the page's size in pixels of a mask that is finer than its pictures, if it has one."""
     # Looking for a mask takes a second decoding. A lone picture with one leaves most of the page white.
-    may_be_masked = len(pictures) > 1 or np.median(drawn.pixels[::8, ::8]) == 255
-    factor = (
-        math.ceil(TYPESET_SIDE / max(size)) if may_be_masked and any(map(has_finer_mask, pictures)) else 1
-    )
-    return size[0] * factor, size[1] * factor
+    if len(pictures) == 1 and np.median(drawn.pixels[::8, ::8]) < 255:
+        return None
+    if not (area := max(map(_area_on_page, filter(has_finer_mask, pictures)), default=0)):
+        return None
+    size = _scaled(sheet, math.sqrt(largest_mask(sheet.pdf, number) / area))
+    return size if max(size) > max(drawn.pixels.shape) * drawn.reduction else None
+
+
+def _scaled(sheet: pdfium.PdfPage, scale: float) -> tuple[int, int]:
+    width, height = (max(round(side * scale), 1) for side in sheet.get_size())
+    check_size(width, height)
+    return width, height
 
 
 def _area_on_page(placed: pdfium.PdfObject | None) -> float:

@@ -1,5 +1,8 @@
 """What PDFium does not tell of the pictures that it draws: their masks, and that it could not decode them."""
 
+import io
+import math
+import re
 from contextlib import suppress
 from itertools import groupby
 
@@ -31,6 +34,23 @@ def has_finer_mask(picture: pdfium.PdfImage) -> bool:
         return False
     finally:
         picture.set_matrix(placed)
+
+
+def largest_mask(document: pdfium.PdfDocument, page: int) -> int:
+    """Count the pixels of a page's largest mask.
+
+    PDFium has no call for masks. But it can save the page alone, and then writes their entries as plain text.
+    """
+    with pdfium.PdfDocument.new() as alone:
+        alone.import_pages(document, [page - 1])
+        alone.save(saved := io.BytesIO())
+    content = saved.getvalue()
+    masks = set(re.findall(rb"/S?Mask (\d+) 0 R", content))
+    objects = re.findall(rb"\n(\d+) 0 obj\s*(<<[^\n]*)", content)
+    sides = (
+        re.findall(rb"/(?:Width|Height) (\d+)", entries) for number, entries in objects if number in masks
+    )
+    return max((math.prod(map(int, pair)) for pair in sides), default=0)
 
 
 def check_pictures(pictures: list[pdfium.PdfImage], drawn: Grey) -> None:
