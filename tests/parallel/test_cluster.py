@@ -6,12 +6,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import distributed
 import pytest
 
 from paleotype.parallel import Executor
+from paleotype.parallel.executor import CRASHED
 from support.archives import (
     classify,
     classify_command,
@@ -67,8 +69,22 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_local_output(address, tm
 
 
 def test_an_item_that_kills_every_worker_that_it_meets_costs_only_itself(address):
-    results = Executor(scheduler=address).map(lambda n: os._exit(1) if n == 2 else n, range(4), on_crash=str)
-    assert list(results) == [0, 1, "2", 3]
+    results = Executor(scheduler=address).map(
+        lambda number: os._exit(1) if number == 2 else number, range(4), on_failure=lambda item, cause: cause
+    )
+    assert list(results) == [0, 1, CRASHED, 3]
+
+
+def test_an_item_that_stalls_costs_only_itself_and_its_workers_are_replaced(address, monkeypatch):
+    monkeypatch.setenv("PALEOTYPE_TIME_LIMIT", "2")
+    before = worker_processes(address)
+    results = Executor(scheduler=address).map(
+        lambda number: time.sleep(3600) if number == 2 else number,
+        range(9),
+        on_failure=lambda item, cause: cause[:10],
+    )
+    assert list(results) == [0, 1, "it stalled", *range(3, 9)]
+    assert set(worker_processes(address)) != set(before)
 
 
 def test_preparing_a_collection_on_the_cluster_gives_the_local_pixels(

@@ -9,13 +9,15 @@ import threading
 import time
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from typing import Any
 
 import loky
 import psutil
+from loky.process_executor import ShutdownExecutorError
 
 from paleotype.parallel.memory import keep_freed_memory
-from paleotype.parallel.pool import Done, WorkerDiedError, run_chunk
+from paleotype.parallel.pool import Done, WorkerDiedError, WorkerStalledError, run_chunk
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 CHUNKS_A_WORKER = 4
@@ -25,6 +27,8 @@ _function = b""  # in a worker: sent once, as it may hold a whole model
 
 
 class LocalPool:
+    """A `Pool` of processes, and one more in which to try a suspect item."""
+
     chunk_seconds = 0.1
 
     def __init__(self, function: bytes, workers: int | None) -> None:
@@ -38,14 +42,13 @@ class LocalPool:
     def submit(self, chunk: list[Any]) -> Future[Done]:
         return self._all.submit(chunk)
 
-    def result(self, future: Future[Done]) -> Done:
-        try:
-            return future.result()
-        except BrokenProcessPool as error:
-            raise WorkerDiedError from error
+    def result(self, future: Future[Done], time_limit: float | None) -> Done:
+        return self._all.result(future, time_limit)
 
-    def run_alone(self, chunk: list[Any]) -> Done:
-        return self.result(self._solitary.submit(chunk))
+    def run_alone(self, chunk: list[Any], time_limit: float | None) -> Done:
+        with suppress(WorkerDiedError):  # it was killed while idle, which is no fault of this chunk
+            self._solitary.warm_up()
+        return self._solitary.result(self._solitary.submit(chunk), time_limit)
 
     def close(self) -> None:
         self._all.close()
@@ -76,9 +79,22 @@ class _Processes:
         )
         return self._pool.submit(_run, chunk)
 
-    def close(self) -> None:
+    def warm_up(self) -> None:
+        """Wait until a worker has started and loaded the function, so that no item's time runs meanwhile."""
+        self.result(self.submit([]), None)
+
+    def result(self, future: Future[Done], time_limit: float | None) -> Done:
+        try:
+            return future.result(time_limit)
+        except (BrokenProcessPool, ShutdownExecutorError) as error:
+            raise WorkerDiedError from error
+        except TimeoutError:
+            self.close(wait=False)  # a process that is stuck in a read may be slow to end
+            raise WorkerStalledError from None
+
+    def close(self, wait: bool = True) -> None:
         if self._pool is not None:
-            self._pool.shutdown(kill_workers=True)
+            self._pool.shutdown(wait, kill_workers=True)
             self._pool = None
 
 

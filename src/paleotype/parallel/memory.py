@@ -1,4 +1,4 @@
-"""Less time spent on managing memory."""
+"""Settings that make a process faster but cannot be undone: only for workers and the command line."""
 
 import ctypes
 import gc
@@ -10,7 +10,7 @@ TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3
 
 
 def keep_freed_memory(most: int = 2**30) -> None:
-    """glibc hands each large block back to the system, and faulting it in again is slow."""
+    """Keep up to `most` bytes of freed memory. glibc would hand it back, and getting it again is slow."""
     if platform.libc_ver()[0] == "glibc":
         for option in (TRIM_THRESHOLD, MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(option, most)
@@ -18,7 +18,7 @@ def keep_freed_memory(most: int = 2**30) -> None:
 
 @contextmanager
 def loading_for_good() -> Iterator[None]:
-    """Modules and models last as long as the process, so searching them for garbage only slows its start."""
+    """Hide what is loaded meanwhile from the garbage collector. Modules and models never become garbage."""
     gc.disable()
     try:
         yield
