@@ -13,8 +13,8 @@ from PIL import Image, ImageOps
 from paleotype.cli import main
 from paleotype.config.schema import SplitConfig
 from paleotype.data.duplicates.search import find_copies
-from paleotype.data.reading import read_collection
 from paleotype.data.loading import open_collection
+from paleotype.data.reading import read_collection
 from paleotype.data.splits import fold_collection, split_collection
 from paleotype.data.survey import survey_collection, survey_folder
 from paleotype.errors import PaleotypeError

@@ -1,3 +1,5 @@
+"""`paleotype similar`."""
+
 from pathlib import Path
 
 import click
@@ -46,7 +48,7 @@ def command(
     from paleotype.io.report_mark import PAGE
     from paleotype.parallel import Executor
 
-    likeness, folder = find_similar(
+    report, folder = find_similar(
         open_model(model, threads=1),
         source,
         pages,
@@ -56,14 +58,14 @@ def command(
         seed=seed,
         executor=Executor(workers),
     )
-    for asked in likeness.asked:
-        click.echo(f"Nearest to {click.format_filename(page_name(asked.page.item))}:")
-        for page, alike in asked.nearest:
+    for name, place in report.asked.items():
+        click.echo(f"Nearest to {click.format_filename(name)}:")
+        for page, alike in report.nearest_to(place):
             click.echo(f"  {alike:5.2f}  {page.label}  {click.format_filename(page_name(page.item))}")
-    if likeness.classes and not likeness.asked:
+    if report.classes and not report.asked:
         click.echo("Most alike:")
-        for first, second, alike in likeness.classes.closest_pairs(5):
+        for first, second, alike in report.classes.closest_pairs(5):
             click.echo(f"  {alike:5.2f}  {first} and {second}")
-    for note in likeness.notes:
+    for note in report.notes:
         click.echo(f"note: {click.format_filename(note)}")
     click.echo(f"Report: {click.format_filename(folder / PAGE)}")

@@ -1,6 +1,6 @@
 """What a collection is: one item for each labelled page."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from typing import Literal
 
@@ -98,3 +98,15 @@ class Collection:
     def part(self, *splits: Split) -> "Collection":
         """Return the pages that are in these splits."""
         return self.having(item for item in self.items if item.split in splits)
+
+
+Namer = Callable[[Item], str]
+
+
+def page_namer(items: Iterable[Item]) -> Namer:
+    """Return a function that names each of these pages, by number wherever its file has others here.
+
+    Advice to remove the first page of a PDF must not read as if it meant the whole file.
+    """
+    numbered = {item.name for item in items if item.page > 1}
+    return lambda item: f"{item.name} page {item.page}" if item.name in numbered else item.name

@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 from paleotype.console import counted, listed
 from paleotype.data.collection import Collection
-from paleotype.data.duplicates.search import find_copies, group_duplicates
+from paleotype.data.duplicates.grouping import group_duplicates
+from paleotype.data.duplicates.search import find_copies
 from paleotype.data.merge import merged, merged_without_prefixes
 from paleotype.data.reading import CollectionInput, page_name, read_collection
 from paleotype.data.survey import Survey, survey_collection

@@ -229,11 +229,19 @@ def _random_split_note(config: SplitConfig) -> Iterator[str]:
 
 
 def _unmeasurable_notes(collection: Collection, tested: set[str]) -> Iterator[str]:
-    groups = defaultdict(set)
+    groups, books = defaultdict(set), defaultdict(set)
     for item in collection.items:
         groups[item.label].add(item.group)
+        books[item.label].add(item.book)
     untested = sorted(set(groups) - tested)
-    if alone := [label for label in untested if len(groups[label]) == 1]:
-        yield f"Trained on but not measurable, having only one book: {listed(alone, 20)}."
-    if others := [label for label in untested if len(groups[label]) > 1]:
-        yield f"Trained on but not measurable, having no test pages: {listed(others, 20)}."
+    by_cause = defaultdict(list)
+    for label in untested:
+        if len(groups[label]) > 1:
+            cause = "no test pages"
+        elif len(books[label]) > 1:
+            cause = "only books that share pages and so count as one"
+        else:
+            cause = "only one book" if all(books[label]) else "only one page, or copies of it"
+        by_cause[cause].append(label)
+    for cause, labels in by_cause.items():
+        yield f"Trained on but not measurable, having {cause}: {listed(labels, 20)}."

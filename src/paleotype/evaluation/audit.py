@@ -1,139 +1,194 @@
-"""The audit of a collection: its duplicates, its leaks, and what thumbnails alone would score."""
+"""The audit of a collection: what would stop its training, or make its scores mislead."""
 
 from collections import Counter, defaultdict
-from dataclasses import asdict, dataclass, replace
-
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from paleotype.config.schema import SplitConfig
+from paleotype.console import counted, listed
 from paleotype.data.collection import Collection, Item
-from paleotype.data.duplicates.search import Copies, find_copies, group_duplicates
-from paleotype.data.splits import crossing, split_collection
+from paleotype.data.duplicates.grouping import group_duplicates
+from paleotype.data.duplicates.search import Copies, find_copies
+from paleotype.data.paths import folded
+from paleotype.data.splits import crossing, leak_notes, split_collection
 from paleotype.data.survey import Survey, survey_collection
-from paleotype.files import value_digest
+from paleotype.data.tables import column_value
+from paleotype.evaluation.shortcut import Shortcut, shortcut_score
 from paleotype.parallel import Executor
 
-MOST_QUESTIONS = 1000  # test pages, so that the time grows only in step with the collection
-BLOCK = 1024
-NOTABLE = 0.05  # a difference of accuracy
+SOURCE = "source"  # the column that names a page's library, camera or data set
+BLANK_CLASS = "blank"
+# For each count, worst first: what one of the things counted is called, and what follows its name.
+WORDS = {
+    "pages": ("page", ""),
+    "books": ("book", ""),
+    "classes": ("class", ""),
+    "missing_files": ("missing file", ""),
+    "unreadable_pages": ("unreadable page", ""),
+    "copies_with_different_labels": ("set", " of copies with different labels"),
+    "books_across_the_split": ("book", " across the split"),
+    "copies_across_the_split": ("set", " of copies across the split"),
+    "pages_in_several_books": ("page", " found in several books"),
+    "blank_pages": ("blank page", ""),
+    "classes_from_one_source": ("class", " from one source"),
+    "pages_with_an_exact_copy": ("page", " with an exact copy"),
+    "pages_with_a_near_duplicate": ("page", " with a near-duplicate"),
+}
+ADVICE = {
+    "missing_files": "Training does not start until each is restored, or taken out of the collection.",
+    "unreadable_pages": "Training does not start until each is replaced or removed.",
+    "copies_with_different_labels": "Correct the wrong label, or give a mixed page both, as in a|b.",
+    "books_across_the_split": "A score on a book that was trained on is optimistic. "
+    "Put each book on one side, or remove the split, and paleotype makes one by book.",
+    "copies_across_the_split": "A model is scored on such a page after it has seen it. "
+    "Remove one copy, or let paleotype split by book.",
+    "pages_in_several_books": "Books that share a page are split as one. Remove a cover sheet or a colour "
+    "chart, and give a book that is there twice one name.",
+    "blank_pages": "A blank page has a label but shows no script. Remove it.",
+    "classes_from_one_source": "A model can learn the source's camera in place of the script. "
+    "Add books from another source.",
+}
 
 
 @dataclass(frozen=True)
-class Shortcut:
-    random: float  # accuracy under a random split of pages
-    in_use: float
-    chance: float  # of always answering the commonest class, under the split in use
+class Tally:
+    """One count of the audit, such as 1 and "blank page"."""
+
+    count: int
+    words: str
+    key: str  # in `audit.json`
 
     @property
-    def meaning(self) -> str:
-        scores = (
-            f"Thumbnails alone get {self.random:.0%} under a random split of pages and {self.in_use:.0%} "
-            f"under the split in use, where always answering the commonest class gets {self.chance:.0%}."
-        )
-        bar = f"a score well above {max(self.in_use, self.chance):.0%} shows that a model reads the script"
-        if self.random - self.in_use >= NOTABLE:
-            return f"{scores} So a random split rewards recognising the book or the page; here, only {bar}."
-        if self.in_use - self.chance >= 2 * NOTABLE:
-            return f"{scores} So the look of a page gives its label away, and only {bar}."
-        return f"{scores} So the look of a page gives little away."
-
-
-def shortcut_score(at_random: Collection, in_use: Collection, survey: Survey) -> Shortcut | None:
-    """From two splits of one collection. None if either has no readable test or training page."""
-    random, used = _scores(at_random, survey), _scores(in_use, survey)
-    return Shortcut(random[0], *used) if random and used else None
-
-
-def _scores(collection: Collection, survey: Survey) -> tuple[float, float] | None:
-    """The accuracy of the nearest thumbnail, and of the commonest class."""
-    readable = collection.having(item for item in collection.items if item.key in survey.pages)
-    known = list(readable.part("train", "val").items)
-    asked = sorted(readable.part("test").items, key=lambda item: value_digest(item.key))[:MOST_QUESTIONS]
-    if not known or not asked:
-        return None
-    questions = _vectors(asked, survey)
-    blocks = (known[start : start + BLOCK] for start in range(0, len(known), BLOCK))
-    nearest = np.zeros(len(asked), int)
-    best = np.full(len(asked), -np.inf)
-    for number, block in enumerate(blocks):
-        similarity = questions @ _vectors(block, survey).T
-        nearest = np.where(similarity.max(axis=1) > best, number * BLOCK + similarity.argmax(axis=1), nearest)
-        best = np.maximum(best, similarity.max(axis=1))
-    [(commonest, _)] = Counter(item.label for item in known).most_common(1)
-    right = sum(known[index].label == item.label for index, item in zip(nearest, asked, strict=True))
-    return right / len(asked), sum(item.label == commonest for item in asked) / len(asked)
-
-
-def _vectors(items: list[Item], survey: Survey) -> NDArray[np.float32]:
-    """Centred and of unit length, so that a product is a correlation."""
-    pixels = np.array([survey.pages[item.key].thumbnail.ravel() for item in items], np.float32)
-    pixels -= pixels.mean(axis=1, keepdims=True)
-    return pixels / (np.linalg.norm(pixels, axis=1, keepdims=True) + 1e-6)
+    def advice(self) -> str:
+        """What to do about it. It is empty if nothing needs doing."""
+        return ADVICE.get(self.key, "") if self.count else ""
 
 
 @dataclass(frozen=True)
 class Findings:
+    """All that the audit found."""
+
+    grouped: Collection  # as it was given, with its near-duplicates grouped
     collection: Collection  # under the split in use
     survey: Survey
     copies: list[Copies]
     shortcut: Shortcut | None
+    notes: tuple[str, ...]  # those of the collection that no count repeats
+
+    @property
+    def missing(self) -> list[Item]:
+        """The items whose files could not be opened."""
+        return [item for item in self.collection.items if item.missing]
 
     @property
     def unreadable(self) -> list[Item]:
-        return [item for item in self.collection.items if item.key in self.survey.unreadable]
+        """The pages that are there, but could not be decoded."""
+        return [
+            item for item in self.collection.items if item.key in self.survey.unreadable and not item.missing
+        ]
 
     @property
     def readable(self) -> list[Item]:
+        """The pages that were decoded."""
         return [item for item in self.collection.items if item.key in self.survey.pages]
 
     @property
     def blank(self) -> list[Item]:
-        return [item for item in self.readable if self.survey.pages[item.key].blank]
+        """The pages with no writing, unless that is their label."""
+        blank = (item for item in self.readable if self.survey.pages[item.key].blank)
+        return [item for item in blank if folded(item.label) != BLANK_CLASS]
 
     @property
     def conflicts(self) -> list[Copies]:
+        """The sets of copies that have more than one label."""
         return [found for found in self.copies if len(found.labels) > 1 and not found.blank]
 
     @property
     def leaks(self) -> list[Copies]:
+        """The sets of copies that lie in more than one split."""
         return [found for found in self.copies if len(found.splits) > 1 and not found.blank]
 
     @property
+    def shared(self) -> list[Copies]:
+        """The sets of copies that lie in more than one book, the widest first."""
+        shared = (found for found in self.copies if len(found.books) > 1 and not found.blank)
+        return sorted(shared, key=lambda found: -len(found.books))
+
+    @property
     def crossing_books(self) -> list[str]:
+        """The books that have pages in more than one split."""
         return crossing(self.collection.items, lambda item: item.book)
 
-    def by_class(self) -> dict[str, list[Item]]:
-        items = defaultdict(list)
+    @cached_property
+    def sources(self) -> dict[str, Counter[str]]:
+        """Each class's pages by source. Pages without one count under the empty name."""
+        spellings: dict[str, str] = {}
+        sources: dict[str, Counter[str]] = defaultdict(Counter)
         for item in self.collection.items:
-            items[item.label].append(item)
-        return dict(sorted(items.items()))
+            source = column_value(item, SOURCE)
+            sources[item.label][spellings.setdefault(folded(source), source)] += 1
+        return dict(sorted(sources.items())) if any(spellings) else {}
+
+    @property
+    def one_source_classes(self) -> dict[str, str]:
+        """The classes whose pages all come from one source, and that source.
+
+        There are none if the whole collection has one source, as that then tells no class from another.
+        """
+        several = len({source for found in self.sources.values() for source in found}) > 1
+        alone = {label: min(found) for label, found in self.sources.items() if several and len(found) == 1}
+        return {label: source for label, source in alone.items() if source}
 
     def counts(self) -> dict[str, int]:
+        """Count the collection and each kind of fault, by the keys of `audit.json`, worst first."""
         items = self.collection.items
         keys = Counter(item.key for item in self.readable)
         return {
             "pages": len(items),
             "books": len({item.book for item in items} - {None}),
             "classes": len(self.collection.classes),
+            "missing_files": len(self.missing),
             "unreadable_pages": len(self.unreadable),
+            "copies_with_different_labels": len(self.conflicts),
+            "books_across_the_split": len(self.crossing_books),
+            "copies_across_the_split": len(self.leaks),
+            "pages_in_several_books": len(self.shared),
             "blank_pages": len(self.blank),
+            **({"classes_from_one_source": len(self.one_source_classes)} if self.sources else {}),
             "pages_with_an_exact_copy": sum(count for count in keys.values() if count > 1),
             "pages_with_a_near_duplicate": sum(len(found.items) for found in self.copies if not found.exact),
-            "copies_with_different_labels": len(self.conflicts),
-            "copies_across_the_split": len(self.leaks),
-            "books_across_the_split": len(self.crossing_books),
         }
 
+    def tallies(self) -> list[Tally]:
+        """Give each count with the words that follow its number."""
+        return [
+            Tally(count, counted(count, WORDS[key][0]).partition(" ")[2] + WORDS[key][1], key)
+            for key, count in self.counts().items()
+        ]
+
+    def problems(self) -> list[str]:
+        """Say what to fix and how, worst first."""
+        named = {"classes_from_one_source": f" ({listed(list(self.one_source_classes), 20)})"}
+        return [
+            f"{tally.count:,} {tally.words}{named.get(tally.key, '')}. {tally.advice}"
+            for tally in self.tallies()
+            if tally.advice
+        ]
+
     def metrics(self) -> dict[str, float]:
-        shortcut = asdict(self.shortcut) if self.shortcut else {}
-        return {**self.counts(), **{f"shortcut_{name}": round(value, 4) for name, value in shortcut.items()}}
+        """Return the content of `audit.json`: the counts and the shortcut score."""
+        scores = ("random", "in_use", "chance") if self.shortcut else ()
+        return {
+            **self.counts(),
+            **{f"shortcut_{name}": round(getattr(self.shortcut, name), 4) for name in scores},
+        }
 
 
 def examine(collection: Collection, split: SplitConfig, seed: int, executor: Executor) -> Findings:
+    """Audit a collection under its own split, or else under the one that `split` and `seed` make."""
     survey = survey_collection(collection, executor)
     copies = find_copies(collection, survey, executor)
-    in_use = group_duplicates(collection, copies)
+    in_use = grouped = group_duplicates(collection, copies)
     if any(item.split in ("train", None) for item in in_use.items):  # a test set alone has nothing to split
         in_use = split_collection(in_use, split, seed)
     unsplit = collection.having(replace(item, split=None) for item in collection.items)
@@ -143,4 +198,6 @@ def examine(collection: Collection, split: SplitConfig, seed: int, executor: Exe
     copies = [
         replace(found, items=tuple(placed[item.name, item.page] for item in found.items)) for found in copies
     ]
-    return Findings(in_use, survey, copies, shortcut_score(at_random, in_use, survey))
+    repeated = {*grouped.notes, *leak_notes(in_use)} - set(collection.notes)
+    notes = tuple(note for note in in_use.notes if note not in repeated)
+    return Findings(grouped, in_use, survey, copies, shortcut_score(at_random, in_use, survey), notes)

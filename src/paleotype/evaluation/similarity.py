@@ -1,7 +1,7 @@
-"""How alike pages and classes are in a model's features, and where they lie on a plane."""
+"""How alike pages and classes are in a model's embeddings, and their projections by PCA and t-SNE."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +11,14 @@ from paleotype.data.collection import Item
 from paleotype.inference.out_of_distribution import ReferenceEmbeddings
 
 TSNE_DIMENSIONS = 50
+BLOCK = 256  # queries at a time, so that memory grows only in step with the collection
 
 
 @dataclass(frozen=True)
 class Space:
-    """Features standardised over a collection, at unit length, so that a product of two is a cosine.
+    """A collection's embeddings, standardised and at unit length, so that a product of two is a cosine.
 
-    Raw features share so large a mean that any two pages would look alike.
+    Raw embeddings share so large a mean that any two pages would look alike.
     """
 
     standard: ReferenceEmbeddings
@@ -25,26 +26,31 @@ class Space:
 
     @classmethod
     def of(cls, embeddings: NDArray) -> "Space":
+        """Standardise these embeddings, one to a row."""
         standard = ReferenceEmbeddings.of(embeddings)
         return cls(standard, _unit(standard.points))
 
-    def similarities(self, embedding: NDArray) -> NDArray:
-        return self.points @ _unit((embedding - self.standard.centre) / self.standard.spread)
+    def place(self, embeddings: NDArray) -> NDArray:
+        """Return the points of further pages, standardised as the collection's were."""
+        return _unit((embeddings - self.standard.centre) / self.standard.spread)
 
 
 @dataclass(frozen=True)
 class ClassSimilarity:
+    """The cosine similarity of each two classes."""
+
     classes: list[str]  # the alike side by side
     matrix: NDArray
 
     def closest_pairs(self, count: int) -> list[tuple[str, str, float]]:
+        """List the most similar pairs of classes, each with its similarity."""
         pairs = zip(*np.triu_indices(len(self.classes), 1), strict=True)
         closest = sorted(pairs, key=lambda pair: -self.matrix[pair])[:count]
         return [(self.classes[a], self.classes[b], float(self.matrix[a, b])) for a, b in closest]
 
 
 def class_similarity(items: Sequence[Item], points: NDArray) -> ClassSimilarity | None:
-    """Between the classes' means, in which a long book counts no more than a short one."""
+    """Compare the classes' mean points, in which each book counts alike. None for fewer than two classes."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 
     books: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -61,19 +67,26 @@ def class_similarity(items: Sequence[Item], points: NDArray) -> ClassSimilarity 
     return ClassSimilarity([classes[place] for place in order], directions[order] @ directions[order].T)
 
 
-def nearest(similarities: NDArray, groups: Sequence[object], own: object, count: int) -> list[int]:
-    """The places of the most similar page of each group but `own`, best first."""
-    found: dict[object, int] = {}
-    for place in np.argsort(-similarities, kind="stable").tolist():
-        if groups[place] != own:
-            found.setdefault(groups[place], place)
-        if len(found) == count:
-            break
-    return list(found.values())
+def nearest(
+    points: NDArray, queries: NDArray, groups: NDArray, own_groups: NDArray, count: int
+) -> Iterator[list[tuple[int, float]]]:
+    """For each query, yield the places and similarities of its nearest points, best first.
+
+    Each is from a different group, and none from the query's own. All points are searched.
+    """
+    for start in range(0, len(queries), BLOCK):
+        block = slice(start, start + BLOCK)
+        for similarities, own in zip(queries[block] @ points.T, own_groups[block], strict=True):
+            found: list[tuple[int, float]] = []
+            similarities[groups == own] = -np.inf
+            while len(found) < count and similarities[place := int(similarities.argmax())] > -np.inf:
+                found.append((place, float(similarities[place])))
+                similarities[groups == groups[place]] = -np.inf
+            yield found
 
 
 def spread_sample(items: Sequence[Item], count: int, seed: int) -> list[int]:
-    """The places of at most `count` pages, taken from each class in turn."""
+    """Choose the places of at most `count` pages, taken from each class in turn."""
     taken: dict[str, int] = defaultdict(int)
     turns = {}
     for place in np.random.default_rng(seed).permutation(len(items)).tolist():
@@ -82,8 +95,8 @@ def spread_sample(items: Sequence[Item], count: int, seed: int) -> list[int]:
     return sorted(sorted(turns, key=turns.__getitem__)[:count])
 
 
-def planes(points: NDArray, seed: int) -> dict[str, NDArray]:
-    """The points by t-SNE and by PCA, each stretched to the unit square. Needs three points."""
+def projections(points: NDArray, seed: int) -> dict[str, NDArray]:
+    """Project three or more points by t-SNE and by PCA, each stretched to the unit square."""
     from sklearn.decomposition import PCA
     from sklearn.manifold import TSNE
 

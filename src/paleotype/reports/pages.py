@@ -15,18 +15,19 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render_page(template: str, **values: object) -> str:
+    """Fill in a template. Every value is escaped, so users' text stays text."""
     page = _environment().get_template(template).render(**values)
     return page.encode(errors="backslashreplace").decode()  # a file's name need not be valid text
 
 
 def joined_script(*names: str) -> dict[str, str]:
-    """A template's `script` and `script_hash`. A page opened from a disk may import no module."""
+    """Join scripts into a template's `script` and `script_hash`, as a page on a disk can import none."""
     script = "\n".join((TEMPLATES / f"{name}.js").read_text("utf-8") for name in ("elements", *names))
     return {"script": script, "script_hash": integrity(script.encode())}
 
 
 def integrity(content: bytes) -> str:
-    """The hash by which a page tells a browser what it may run."""
+    """Return the hash by which a page tells a browser what it may run."""
     return f"sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}"
 
 

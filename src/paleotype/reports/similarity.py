@@ -19,53 +19,60 @@ from paleotype.reports.similarity_figures import class_marks, features_figure, h
 from paleotype.spreadsheet import write_csv
 
 FEATURES, HEAT_MAP, CLASSES, NEAREST = FILES = ("features.png", "classes.png", "classes.csv", "nearest.csv")
+MOST_THUMBNAILS = 3000  # about 15 MB
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class PageCard:
+    """A page as the report shows it."""
+
     item: Item
     thumbnail: str
     answer: str  # the model's
+    nearest: Sequence[tuple[int, float]] = ()  # places among the report's cards, and similarities
 
     @property
     def label(self) -> str:
+        """The page's own label, or else the model's answer."""
         return self.item.label or self.answer
 
 
 @dataclass(frozen=True)
-class Neighbours:
-    page: Shown
-    nearest: list[tuple[Shown, float]]
+class SimilarityReport:
+    """What `similar` found. Pages are referred to by their places in `cards`."""
 
-
-@dataclass(frozen=True)
-class Likeness:
     name: str
-    pages: int
-    asked: list[Neighbours]
-    plotted: list[Neighbours]  # among themselves
-    planes: dict[str, NDArray]  # where each plotted page lies, by method
+    pages: int  # in the collection; any further cards are of pages from outside it
+    cards: list[PageCard]
+    asked: dict[str, int]  # by the name that each was asked about under
+    plotted: list[int]
+    projections: dict[str, NDArray]  # where each plotted page lies, by method
     classes: ClassSimilarity | None
     notes: list[str]
 
+    def nearest_to(self, place: int) -> list[tuple[PageCard, float]]:
+        """List a page's nearest pages with their similarities, best first."""
+        return [(self.cards[other], similarity) for other, similarity in self.cards[place].nearest]
 
-def write_likeness(likeness: Likeness, destination: Destination) -> Path:
-    """Returns the folder."""
-    pages = [each.page for each in likeness.plotted]
-    pictures = [base64.b64decode(page.thumbnail.partition(",")[2]) for page in pages]
-    figures = {FEATURES: features_figure(likeness.planes, [page.label for page in pages], pictures)}
-    tables: dict[str, tuple[Sequence[str], Iterable[Sequence[object]]]] = {}
-    if classes := likeness.classes:
-        figures[HEAT_MAP] = heat_map_figure(classes)
+
+def write_similarity(report: SimilarityReport, destination: Destination) -> Path:
+    """Write the page, the figures and the tables. Returns their folder."""
+    plotted = [report.cards[place] for place in report.plotted]
+    pictures = [base64.b64decode(card.thumbnail.partition(",")[2]) for card in plotted]
+    labels = [card.label for card in plotted]
+    files: dict[str, Content] = {
+        FEATURES: partial(_save, features_figure(report.projections, labels, pictures))
+    }
+    if classes := report.classes:
         rows = zip(classes.classes, classes.matrix.astype(float).round(4).tolist(), strict=True)
-        tables[CLASSES] = ["class", *classes.classes], ([name, *row] for name, row in rows)
-    if likeness.asked:
+        files[HEAT_MAP] = partial(_save, heat_map_figure(classes))
+        files[CLASSES] = partial(
+            write_csv, header=["class", *classes.classes], rows=[[name, *row] for name, row in rows]
+        )
+    if report.asked:
         header = ("query", "rank", "similarity", "path", "page", "label", "book")
-        tables[NEAREST] = header, _nearest_rows(likeness.asked)
-
-    files: dict[str, Content] = {name: partial(_save, figure) for name, figure in figures.items()}
-    files |= {name: partial(write_csv, header=header, rows=rows) for name, (header, rows) in tables.items()}
-    return destination.write(_page(likeness), files)
+        files[NEAREST] = partial(write_csv, header=header, rows=_nearest_rows(report))
+    return destination.write(_page(report), files)
 
 
 def _save(figure: Figure, path: Path) -> None:
@@ -74,30 +81,44 @@ def _save(figure: Figure, path: Path) -> None:
         figure.savefig(path)
 
 
-def _nearest_rows(queries: list[Neighbours]) -> Iterator[Sequence[object]]:
-    for asked in queries:
-        for rank, (page, alike) in enumerate(asked.nearest, 1):
-            query, item = page_name(asked.page.item), page.item
-            yield query, rank, round(alike, 4), item.name, item.page, item.label, item.book
+def _nearest_rows(report: SimilarityReport) -> Iterator[Sequence[object]]:
+    for query, place in report.asked.items():
+        for rank, (card, similarity) in enumerate(report.nearest_to(place), 1):
+            item = card.item
+            yield query, rank, round(similarity, 4), item.name, item.page, item.label, item.book
 
 
-def _page(likeness: Likeness) -> str:
-    pages = [each.page for each in likeness.plotted]
-    places = {page: place for place, page in enumerate(pages)}
+def _pictured(report: SimilarityReport) -> set[int]:
+    """The pages whose thumbnails fit into the report: first those that a reader is likeliest to reach."""
+
+    def with_neighbours(places: Iterable[int]) -> list[int]:
+        return [each for place in places for each in (place, *dict(report.cards[place].nearest))]
+
+    asked = with_neighbours(report.asked.values())[: MOST_THUMBNAILS // 2]
+    order = [*report.plotted, *asked, *with_neighbours([*asked, *report.plotted]), *range(len(report.cards))]
+    return set(list(dict.fromkeys(order))[:MOST_THUMBNAILS])
+
+
+def _page(report: SimilarityReport) -> str:
+    pictured = _pictured(report)
     data = {
         "pages": [
             {
-                "name": page_name(each.page.item),
-                "label": each.page.label,
-                "thumbnail": each.page.thumbnail,
-                "nearest": [(places[page], round(alike, 2)) for page, alike in each.nearest],
+                "name": page_name(card.item),
+                "book": card.item.book or "",
+                "label": card.label,
+                "guessed": not card.item.label,
+                "thumbnail": card.thumbnail if place in pictured else "",
+                "nearest": [(other, round(similarity, 2)) for other, similarity in card.nearest],
             }
-            for each in likeness.plotted
+            for place, card in enumerate(report.cards)
         ],
-        "planes": {
-            name: {"points": plane.astype(float).round(4).tolist(), "pictured": spaced(plane)}
-            for name, plane in likeness.planes.items()
+        "asked": list(report.asked.values()),
+        "plotted": report.plotted,
+        "projections": {
+            name: {"points": points.astype(float).round(4).tolist(), "pictured": spaced(points)}
+            for name, points in report.projections.items()
         },
-        "marks": class_marks([page.label for page in pages]),
+        "marks": class_marks([report.cards[place].label for place in report.plotted]),
     }
-    return render_page("similar.html", likeness=likeness, data=data, **joined_script("similar"))
+    return render_page("similar.html", report=report, data=data, **joined_script("similar"))

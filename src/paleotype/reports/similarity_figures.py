@@ -22,12 +22,12 @@ MOST_WRITTEN = 20  # classes, for figures in the heat map's cells
 
 
 def class_marks(labels: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """A colour and a shape for each class."""
+    """Give a colour and a shape to each class."""
     return dict(zip(sorted(set(labels)), zip(cycle(COLOURS), cycle(SHAPES)), strict=False))
 
 
 def spaced(plane: NDArray) -> list[int]:
-    """The places of points far enough apart for a thumbnail each, the most crowded first."""
+    """Choose points that are far enough apart for a thumbnail each, the most crowded first."""
     gaps = np.abs(plane[:, None] - plane).max(axis=2)
     chosen: list[int] = []
     for place in np.argsort(-(gaps < THUMBNAIL_GAP / 3).sum(axis=1), kind="stable").tolist():
@@ -36,11 +36,13 @@ def spaced(plane: NDArray) -> list[int]:
     return chosen
 
 
-def features_figure(planes: Mapping[str, NDArray], labels: Sequence[str], jpegs: Sequence[bytes]) -> Figure:
-    """Each plane twice: as points, and as thumbnails, which would hide the points."""
+def features_figure(
+    projections: Mapping[str, NDArray], labels: Sequence[str], jpegs: Sequence[bytes]
+) -> Figure:
+    """Draw each projection twice: as points, and as thumbnails, which would hide the points."""
     marks = class_marks(labels)
     figure = Figure((13, 11.5), layout="constrained")
-    for (name, plane), (dots, pictures) in zip(planes.items(), figure.subplots(2, 2), strict=True):
+    for (name, plane), (dots, pictures) in zip(projections.items(), figure.subplots(2, 2), strict=True):
         handles = []
         for label, (colour, shape) in marks.items():
             own = plane[np.array(labels) == label]
@@ -62,6 +64,7 @@ def features_figure(planes: Mapping[str, NDArray], labels: Sequence[str], jpegs:
 
 
 def heat_map_figure(similarity: ClassSimilarity) -> Figure:
+    """Draw the similarity of each two classes."""
     names, count = similarity.classes, len(similarity.classes)
     side = min(3.5 + 0.42 * count, 20)
     figure = Figure((side + 1, side), layout="constrained")

@@ -1,4 +1,4 @@
-"""Small pictures of pages, as addresses that hold the picture itself."""
+"""Thumbnails of pages, as data URIs for a self-contained report."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -11,7 +11,7 @@ from paleotype.parallel import Executor
 
 
 def thumbnails(items: Iterable[Item], side: int, executor: Executor) -> dict[str, str]:
-    """By `Item.key`; an empty string for a page that cannot be read."""
+    """Make each page's thumbnail, by `Item.key`. That of a page that cannot be read is an empty string."""
     distinct = {item.key: item for item in items}
     return dict(zip(distinct, executor.map(partial(_thumbnail, side=side), distinct.values()), strict=True))
 

@@ -1,13 +1,13 @@
-"""Find the pages that are copies of one another, and group their books so that no split parts them."""
+"""Find the pages that are copies of one another: exact ones, and near-duplicates."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from paleotype.console import counted, listed, progress
+from paleotype.console import progress
 from paleotype.data.cache_files import read_checked, write_checked
 from paleotype.data.collection import Collection, Item
 from paleotype.data.duplicates.features import at_working_size
@@ -43,6 +43,22 @@ class Copies:
     def splits(self) -> set[str]:
         """The splits that the copies are in."""
         return {item.split for item in self.items if item.split}
+
+    @property
+    def books(self) -> set[str]:
+        """The books that the copies are in."""
+        return {item.book for item in self.items if item.book}
+
+    def examples(self, count: int) -> list[Item]:
+        """Choose `count` copies to show, or more if it takes more to have each label and each split."""
+        one_for_each = (
+            {getattr(item, column): item for item in reversed(self.items)}.values()
+            for column in ("label", "split", "book")
+        )
+        labels, splits, books = one_for_each
+        needed = dict.fromkeys([*labels, *splits])
+        chosen = list(dict.fromkeys([*needed, *books, *self.items]))[: max(count, len(needed))]
+        return sorted(chosen, key=lambda item: (item.name, item.page))
 
 
 def find_copies(collection: Collection, survey: Survey, executor: Executor) -> list[Copies]:
@@ -110,53 +126,3 @@ def _glyph_links(pages: list[Page], glyphs: bool) -> Iterator[Link]:
     for first, second in candidate_codes(np.array([outline_code(outline) for outline in outlines])):
         if (small[first] or small[second]) and same_glyph(outlines[first], outlines[second]):
             yield pages[first][0].key, pages[second][0].key
-
-
-def group_duplicates(collection: Collection, copies: list[Copies]) -> Collection:
-    """Give the pages and books that copies link one `duplicate_group`, so that no split parts them."""
-    inked = [found for found in copies if not found.blank]
-    leader = components((_owner(found.items[0]), _owner(item)) for found in inked for item in found.items[1:])
-    same = _resaved_books(collection, inked)
-    items = tuple(
-        replace(
-            item, duplicate_group=leader.get(_owner(item)), book=item.book and same.get(item.book, item.book)
-        )
-        for item in collection.items
-    )
-    notes = (*collection.notes, *_conflict_notes(inked), *_book_notes(items, inked))
-    return replace(collection, items=items, notes=tuple(dict.fromkeys(notes)))
-
-
-def _resaved_books(collection: Collection, copies: list[Copies]) -> dict[str, str]:
-    """Of books that are named by their PDF or TIFF, give one name to those that share most of their pages."""
-    files = {item.book for item in collection.items if item.book and item.name.endswith(item.book)}
-    sizes = Counter(item.book for item in collection.items)
-    books_of_sets = (sorted(files & {item.book for item in found.items}) for found in copies)
-    shared = Counter((books[0], other) for books in books_of_sets for other in books[1:])
-    return components(pair for pair, count in shared.items() if 2 * count > min(sizes[book] for book in pair))
-
-
-def _owner(item: Item) -> str:
-    return item.book or item.key
-
-
-def _conflict_notes(copies: list[Copies]) -> Iterator[str]:
-    if conflicts := [found for found in copies if len(found.labels) > 1]:
-        example = listed([f"{item.name} is {item.label}" for item in conflicts[0].items], 3)
-        yield (
-            f"Copies of one page have different labels in {counted(len(conflicts), 'case')} ({example}). "
-            "`paleotype audit` shows them."
-        )
-
-
-def _book_notes(items: tuple[Item, ...], copies: list[Copies]) -> Iterator[str]:
-    books = defaultdict(set)
-    for item in items:
-        if item.duplicate_group and item.book:
-            books[item.duplicate_group].add(item.book)
-    if tied := sum(len(names) for names in books.values() if len(names) > 1):
-        widest = max(copies, key=lambda found: len({item.book for item in found.items} - {None}))
-        yield (
-            f"{counted(tied, 'book')} share a page with another book, such as {widest.items[0].name}, and "
-            "books that do are split as one. If that page is a cover sheet or a colour chart, remove it."
-        )
