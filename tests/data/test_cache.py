@@ -61,3 +61,20 @@ def test_books_are_drawn_evenly_however_many_pages_they_have(pages):
     by_class = [page_chances(items, 1)[[page[0] == label for page in pages]].sum() for label in labels]
     assert by_book == pytest.approx([1 / len(by_book)] * len(by_book))
     assert by_class == pytest.approx([1 / len(labels)] * len(labels))
+
+
+@pytest.mark.parametrize("ending", ["pixels", "index"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: bytes(len(b)), lambda b: b[: len(b) // 2 + 1], lambda b: b"", lambda b: b.replace(b"3", b"2")],
+    ids=["zeroed", "cut short", "emptied", "altered"],
+)
+def test_damaged_inputs_are_cut_again(rendered_pages, tmp_path, monkeypatch, ending, damage):
+    monkeypatch.setenv("PALEOTYPE_CACHE", str(tmp_path))
+    collection = read_collection(rendered_pages)
+    collection = collection.having(collection.items[:4])
+    before = [cache.prepare(collection, VIEW, Executor(1)).inputs(item).copy() for item in collection.items]
+    [file] = tmp_path.rglob(f"*.{ending}")
+    file.write_bytes(damage(file.read_bytes()))
+    after = cache.prepare(collection, VIEW, Executor(1))
+    assert np.array_equal([after.inputs(item) for item in collection.items], before)

@@ -1,5 +1,6 @@
 from collections import Counter
 from dataclasses import replace
+from itertools import cycle
 
 import pytest
 from hypothesis import assume, given
@@ -103,3 +104,40 @@ def test_impossible_splits_say_why():
         fold_collection(even(a=2, b=2), 5, SplitConfig(), 0)
     with pytest.raises(PaleotypeError, match="nothing to train on"):
         split_collection(even(a=5), SplitConfig(validation=0.5, test=0.5), 0)
+
+
+def with_sources(collection, sources):
+    pairs = zip(collection.items, cycle(sources))
+    return collection.having(replace(item, columns={"Source": source}) for item, source in pairs)
+
+
+@given(PAGES, st.lists(st.sampled_from([*"pqrstuvw", "P", ""]), min_size=1, max_size=80), SEEDS)
+def test_folds_by_a_column_part_neither_its_values_nor_books(pages, sources, seed):
+    own_books = [(label, f"{book}{n % len(sources) // 2}") for n, (label, book) in enumerate(pages)]
+    collection = with_sources(collection_of(own_books), sources)
+    try:
+        folds = fold_collection(collection, 2, SplitConfig(validation=0), seed, "source")
+    except PaleotypeError:
+        assume(False)
+    for fold in folds:
+        assert fold.part("test").items and fold.part("train").items
+        assert not crossing(fold.items, lambda item: item.book)
+        assert not crossing(fold.items, lambda item: item.columns["Source"].lower())
+    assert max(Counter(item.name for fold in folds for item in fold.part("test").items).values()) == 1
+
+
+def test_folds_by_a_column_say_what_they_cannot_hold_out():
+    collection = with_sources(collection_of([("a", "1"), ("a", "2"), ("b", "3"), ("b", "4")]), "pqrr")
+    first, _ = fold_collection(collection, 2, SplitConfig(), 0, "source")
+    assert first.notes[-1] == "Trained on but not measurable, having no source to hold out: b."
+    with pytest.raises(PaleotypeError, match=r"no values in a column 'library'.*book, Source"):
+        fold_collection(collection, 2, SplitConfig(), 0, "library")
+
+
+def test_books_that_share_a_page_are_not_called_one_book():
+    collection = even(a=5, b=5)
+    tied = collection.having(
+        replace(item, duplicate_group="a0" if item.label == "a" else None) for item in collection.items
+    )
+    [note] = split_collection(tied, SplitConfig(), 0).notes
+    assert "only books that share pages" in note

@@ -6,14 +6,19 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from playwright.sync_api import expect
 
+import paleotype
 from paleotype.cli import main
 from paleotype.data.collection import Item
-from paleotype.evaluation.similarity import Space, class_similarity, planes, spread_sample
+from paleotype.evaluation.similarity import Space, class_similarity, projections, spread_sample
+from paleotype.explain import similar as search
+from paleotype.inference.embeddings import features_of
 from paleotype.io.pages import file_page
+from paleotype.parallel import Executor
 from support.browser import PHONE, chromium, fits_the_screen, tab, watched  # noqa: F401
 
-ODD = "$x_$ <b>&"
+ODD = "$x_$ <b>&é"
 
 
 def similar(*arguments):
@@ -57,7 +62,7 @@ def test_choosing_a_point_shows_its_nearest_pages(report, chromium, tab):  # noq
     point = tab.locator("#plot span").last
     name = point.get_attribute("title").partition(": ")[2]
     point.dispatch_event("click")
-    assert name in tab.locator("#chosen .asked").inner_text()
+    expect(tab.locator("#chosen .asked")).to_contain_text(name)
     assert (tab.locator("#chosen figure").count(), tab.locator("#plot .near").count()) == (4, 3)
     tab.select_option("#class", ODD)
     tab.check("#pictured")
@@ -66,6 +71,51 @@ def test_choosing_a_point_shows_its_nearest_pages(report, chromium, tab):  # noq
     with watched(chromium, PHONE) as phone:
         phone.goto((report / "index.html").as_uri())
         assert fits_the_screen(phone)
+
+
+@pytest.mark.slow
+def test_it_opens_on_the_page_asked_about_and_leads_on_by_click_and_search(report, tab):  # noqa: F811
+    tab.goto((report / "index.html").as_uri())
+    heading = tab.locator("#heading")
+    expect(heading).to_have_text(f"Nearest to {ODD}/cmtt10-01/01.jpg")
+    tab.locator("#chosen a").first.click()
+    expect(heading).to_have_text(f"Nearest to {ODD}/cmtt10-04/02.jpg")
+    tab.go_back()
+    expect(heading).to_contain_text("cmtt10-01/01.jpg")
+    tab.fill("#search", "no such page")
+    expect(tab.locator("#found")).to_have_text("No page matches.")
+    tab.fill("#search", "&E/CMTT10-03 02.JPG")
+    expect(tab.locator("#found a")).to_have_count(1)
+    tab.press("#search", "Enter")
+    expect(heading).to_contain_text("cmtt10-03/02.jpg")
+    tab.reload()
+    expect(heading).to_contain_text("cmtt10-03/02.jpg")
+
+
+@pytest.mark.slow
+def test_neighbours_are_the_true_ones_when_only_some_pages_are_plotted(
+    rendered_pages,
+    tmp_path,
+    monkeypatch,
+    tab,  # noqa: F811
+):
+    monkeypatch.setattr(search, "MOST_PLOTTED", 8)
+    shutil.copy(max(rendered_pages.rglob("*.jpg")), outside := tmp_path / "outside.jpg")
+    model = paleotype.load("latin")
+    found, folder = search.find_similar(
+        model, rendered_pages, [outside], tmp_path / "out", top=3, executor=Executor(1)
+    )
+    assert len(found.plotted) == 8 and found.asked["outside.jpg"] in found.plotted
+    cards = found.cards[: found.pages]
+    features = features_of(model, [card.item.ref for card in cards], Executor(1))
+    points = Space.of(np.array([each.embedding for each in features])).points
+    truth = np.argsort(-(points @ points.T - 9 * np.eye(len(points))), axis=1)[:, :3]
+
+    tab.goto((folder / "index.html").as_uri())
+    expect(tab.locator("#heading")).to_have_text("Nearest to outside.jpg")
+    for place in range(0, len(cards), 5):
+        tab.goto(f"{(folder / 'index.html').as_uri()}#page-{place}")
+        expect(tab.locator("#chosen a")).to_contain_text([cards[other].item.name for other in truth[place]])
 
 
 def test_a_plain_folder_finds_a_copy_first(rendered_pages, tmp_path):
@@ -98,7 +148,7 @@ def test_a_small_class_is_plotted_whole():
 
 
 def test_identical_pages_can_be_plotted():
-    for plane in planes(Space.of(np.ones((3, 8))).points, seed=0).values():
+    for plane in projections(Space.of(np.ones((3, 8))).points, seed=0).values():
         assert np.isfinite(plane).all()
 
 

@@ -1,5 +1,6 @@
 """A report replaces only its own earlier self, and its pictures are never taken for scans."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from paleotype.cli import main
 from paleotype.data.reading import read_collection
 from paleotype.errors import PaleotypeError
 from paleotype.io.folders import find_images
+from paleotype.outputs import RECORD
 from paleotype.reports.folders import Destination
 from paleotype.reports.pages import render_page
 
@@ -30,7 +32,7 @@ def run(command):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*") if path.is_file()}
 
 
 def test_pages_of_one_name_are_explained_in_folders_of_their_own():
@@ -46,7 +48,7 @@ def test_a_second_look_at_a_page_leaves_nothing_of_the_first_and_all_of_the_user
     run("explain a/01.jpg -o out --show map")
     Path("out/features.png").write_text("mine")
     run("explain a/01.jpg -o out --show occlusion")
-    assert "features.png that is not from" in run("explain a/01.jpg -o out --show features").stderr
+    assert "features.png was not written by" in run("explain a/01.jpg -o out --show features").stderr
     assert contents("out").keys() == {"index.html", "occlusion.png", "features.png"}
     assert contents("out")["features.png"] == b"mine"
 
@@ -92,6 +94,44 @@ def test_a_page_cannot_claim_a_file_outside_its_folder(name):
     page = destination.write_page(render_page(PAGE), "claimed.png") / "index.html"
     Path("out/x").mkdir()
     page.write_text(page.read_text().replace("claimed.png", name))
-    with pytest.raises(PaleotypeError, match="not from a paleotype report"):
+    with pytest.raises(PaleotypeError, match="changed since"):
         destination.write_page(render_page(PAGE))
     assert Path("a/01.jpg").exists()
+
+
+def written(destination, **files):
+    return destination.write(render_page(PAGE), {f"{name}.csv": text for name, text in files.items()})
+
+
+def edit(path, seconds_later=0):
+    path.write_text(path.read_text() + "mine")
+    os.utime(path, (path.stat().st_mtime + seconds_later,) * 2)
+
+
+@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "as first released"])
+@pytest.mark.parametrize("name", ["index.html", "table.csv"])
+def test_an_edited_file_of_a_report_is_never_replaced(name, recorded):
+    folder = written(Destination.of(None, "audit", "x"), table="first")
+    if not recorded:
+        (folder / RECORD).unlink()
+    edit(folder / name, 0 if recorded else 600)
+    before = contents(folder)
+    with pytest.raises(PaleotypeError, match="changed since"):
+        written(Destination.of(folder, "audit", "x"), table="second")
+    assert written(Destination.of(None, "audit", "x"), table="second") == Path("audit/x-2")
+    assert contents(folder) == before
+
+
+def test_of_the_files_that_a_report_no_longer_has_only_the_unchanged_go():
+    destination = Destination(Path("out"), ["test"])
+    edit(written(destination, kept="1", gone="2", renewed="3") / "kept.csv")
+    after = contents(written(destination, renewed="4"))
+    assert after.keys() == {"index.html", "kept.csv", "renewed.csv"} and after["renewed.csv"] == b"4"
+
+
+def test_a_report_without_hashes_is_replaced_but_not_lost():
+    destination = Destination(Path("out"), ["test"])
+    (written(destination, table="first", stale="old") / RECORD).unlink()
+    for _ in range(2):
+        assert contents(written(destination, table="second")).keys() == {"index.html", "table.csv"}
+    assert [path.read_text() for path in Path("out").glob(".earlier-report-*/table.csv")] == ["first"]

@@ -11,12 +11,13 @@ from paleotype.data.collection import Split
 from paleotype.data.label_files import METADATA, SPLIT_NAMES, is_result
 from paleotype.data.paths import FileFinder, folded, page_at, require_one_spelling
 from paleotype.data.sheets import code_page_note
-from paleotype.data.tables import LabelRow, Table, read_table, table_name
+from paleotype.data.tables import TABLE_SUFFIXES, LabelRow, Table, read_table, table_name
 from paleotype.data.weights import parse_weights
 from paleotype.errors import PaleotypeError
+from paleotype.io.folders import OWN_OUTPUT, SIDE_SUFFIXES
 from paleotype.io.locations import is_url, normalised
 from paleotype.io.pages import FilePage, PageRef, file_page
-from paleotype.io.sources import list_pages
+from paleotype.io.sources import Listing, list_pages
 
 LEFTOVER_WEIGHT = re.compile(r"\s*[:;,][\s\d.,%]{0,20}$")
 
@@ -37,7 +38,7 @@ class Entry:
 
 
 @dataclass
-class Listing:
+class Entries:
     """The entries of a table or of class folders, with notes on what was left out."""
 
     entries: list[Entry] = field(default_factory=list)
@@ -45,9 +46,10 @@ class Listing:
     unlabelled: list[Path] = field(default_factory=list)  # files that a table names without a label
 
 
-def folder_listing(root: Path) -> Listing:
+def folder_entries(root: Path) -> Entries:
     """Read `[split/]label/[book/]image`. Folders below the book are parts of that book."""
-    images = {ref: _folders_above(ref, root) for ref in list_pages(root, keep=True)}
+    listing = Listing(keep=True)
+    images = {ref: _folders_above(ref, root) for ref in listing.pages(root)}
     tops = {folders[0] for folders in images.values() if folders}
     splits = {top for top in tops if folded(top) in SPLIT_NAMES}
     if splits != tops and any(SPLIT_NAMES[folded(top)] == "train" for top in splits):
@@ -66,7 +68,15 @@ def folder_listing(root: Path) -> Listing:
         where = "/".join(folders[: depth + 2])
         entries.append(Entry(ref, where, names[0], names[1] if len(names) > 1 else None, ref.book, split))
     note = f"Skipped {counted(len(loose), 'image')} outside any class folder: {listed(loose, 3)}."
-    return Listing(entries, [note] if loose else [])
+    return Entries(entries, [*([note] if loose else []), *_passed_over_notes(listing.passed_over)])
+
+
+def _passed_over_notes(counts: Mapping[str, int]) -> Iterator[str]:
+    """Transcriptions, tables and paleotype's own outputs are expected among scans, and need no note."""
+    expected = {*SIDE_SUFFIXES, *TABLE_SUFFIXES, OWN_OUTPUT}
+    if others := {kind: count for kind, count in sorted(counts.items()) if kind not in expected}:
+        kinds = listed([f"{count:,} {kind}" for kind, count in others.items()], 10)
+        yield f"Skipped {counted(sum(others.values()), 'file')} of no known scan format: {kinds}."
 
 
 def _folders_above(ref: PageRef, root: Path) -> tuple[str, ...]:
@@ -77,24 +87,26 @@ def _folders_above(ref: PageRef, root: Path) -> tuple[str, ...]:
     return next((place.relative_to(top).parts[:-1] for place in within), ())
 
 
-def table_listing(
+def table_entries(
     table: Table, encoding: str | None, split: Split | None = None, *, allow_missing: bool = False
-) -> Listing:
+) -> Entries:
     """Read a label table, and find the pages that each row names. `split` is that of the table's folder."""
     name = table_name(table)
+    if isinstance(table, Path) and table.suffix.lower() == ".zip":
+        raise PaleotypeError(f"{name} is a ZIP file. Unpack it, or list it in a label table as one book.")
     if isinstance(table, Path) and is_result(table):
         raise PaleotypeError(f"{name} is a result that paleotype wrote. Give a table of your own labels.")
     rows = read_table(table, encoding)
-    listing = Listing()
+    found = Entries()
     if isinstance(table, Path) and not encoding:
         values = (getattr(row, column) for column in ("label", "book", "path") for row in rows)
-        listing.notes += filter(None, [code_page_note(table, values)])
+        found.notes += filter(None, [code_page_note(table, values)])
     finder = FileFinder(table.parent if isinstance(table, Path) else Path.cwd())
     hugging_face = isinstance(table, Path) and table.stem.lower() == METADATA
     missing = []
     for row in rows:
         if not row.label:
-            listing.unlabelled += filter(None, [finder.find(row.path)])
+            found.unlabelled += filter(None, [finder.find(row.path)])
             continue
         if not row.path:
             raise PaleotypeError(f"{name} line {row.line} has the label {row.label!r} but no path. Add it.")
@@ -102,15 +114,15 @@ def table_listing(
         if not refs:
             missing.append(row)
         own_split = _split(row, name) or split or (_split_in_path(row.path) if hugging_face else None)
-        listing.entries += _entries(
+        found.entries += _entries(
             row, refs or [file_page(finder.root / row.path)], container, own_split, name
         )
     if missing and not allow_missing:
-        raise PaleotypeError(" ".join([_missing_message(name, missing), *listing.notes]))
+        raise PaleotypeError(" ".join([_missing_message(name, missing), *found.notes]))
     if skipped := [row.line for row in rows if not row.label]:
         lines = f"line{'s' * (len(skipped) > 1)} {listed(skipped)}"
-        listing.notes.append(f"Skipped {counted(len(skipped), 'row')} of {name} with no label: {lines}.")
-    return listing
+        found.notes.append(f"Skipped {counted(len(skipped), 'row')} of {name} with no label: {lines}.")
+    return found
 
 
 def _pages_named(cell: str, finder: FileFinder) -> tuple[list[PageRef], str | None]:

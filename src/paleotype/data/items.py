@@ -14,9 +14,10 @@ from paleotype.data.paths import folded, location_of, name_from
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import value_digest
 from paleotype.io.decoding import count_pages
+from paleotype.io.locations import is_url
 from paleotype.io.pages import PageRef
 
-THREADS = 8  # that hash files, or wait for downloads
+DOWNLOADS = 8  # at a time; each host gets only a few of them
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,20 +73,20 @@ def items_of(entries: list[Entry], root: Path, source: str) -> tuple[Item, ...]:
 
 
 def _file_facts(refs: dict[str, PageRef]) -> dict[str, FileFacts]:
-    pool = ThreadPoolExecutor(THREADS)
+    pool = ThreadPoolExecutor(DOWNLOADS)
     try:
-        hashed = progress(pool.map(_hashed, refs.items()), "Reading", len(refs), unit="file")
-        # Pages are counted in this thread alone, as the PDF library allows no others.
-        return {
-            name: facts if facts.missing else FileFacts(facts.digest, _page_count(ref))
-            for (name, ref), facts in zip(refs.items(), hashed, strict=True)
-        }
+        # Hashing a remote file downloads it into the cache, where every later step finds it.
+        ahead = {name: pool.submit(_hashed, name, ref) for name, ref in refs.items() if is_url(name)}
+        files = {}
+        for name, ref in progress(refs.items(), "Reading", len(refs), unit="file"):
+            facts = ahead[name].result() if name in ahead else _hashed(name, ref)
+            files[name] = facts if facts.missing else FileFacts(facts.digest, _page_count(ref))
+        return files
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _hashed(file: tuple[str, PageRef]) -> FileFacts:
-    name, ref = file
+def _hashed(name: str, ref: PageRef) -> FileFacts:
     try:
         return FileFacts(ref.digest())
     except FileNotFoundError:

@@ -12,7 +12,9 @@ from paleotype.data.collection import Collection, Item
 from paleotype.data.paths import page_at
 from paleotype.errors import PaleotypeError
 from paleotype.files import write_atomically
+from paleotype.io.books import Downloads
 from paleotype.io.locations import is_url
+from paleotype.io.pages import PageRef, UnreadablePage
 from paleotype.taxonomy import Node
 
 
@@ -37,11 +39,37 @@ def read_manifest(path: Path, root: Path) -> Collection:
 
 
 def item_record(item: Item) -> dict[str, object]:
-    """Return the item as plain values, with its name in place of its page reference."""
+    """Return the item as plain values. A file is known by its name, and a download by how to fetch it."""
     left_out = ("ref",) if item.missing else ("ref", "missing")
     values = {field.name: getattr(item, field.name) for field in fields(item) if field.name not in left_out}
+    if is_url(item.name) and not item.missing:
+        values["download"] = _download_record(item.ref)
     return values | {"page": item.page, "columns": dict(item.columns)}
 
 
-def _item(root: Path, name: str, page: int, **others: Any) -> Item:
-    return Item(page_at(name if is_url(name) else root / name).at_page(page), name, **others)
+def _item(root: Path, name: str, page: int, download: dict[str, Any] | None = None, **others: Any) -> Item:
+    if download:
+        ref = _download(**download)
+    elif cause := others.get("missing"):
+        ref = UnreadablePage(name=name, location=name if is_url(name) else str(root / name), cause=cause)
+    else:
+        ref = page_at(root / name)
+    return Item(ref.at_page(page), name, **others)
+
+
+def _download_record(ref: PageRef) -> dict[str, object]:
+    """With who named the address: one from a public manifest must not pass for one of the user's."""
+    from paleotype.io.remote.pages import UrlPage  # local collections start sooner without it
+
+    assert isinstance(ref, UrlPage)
+    service = ref.service and asdict(ref.service)
+    return {"url": ref.url, "private_ok": ref.private_ok, "service": service, "mark": ref.mark}
+
+
+def _download(url: str | None, private_ok: bool, service: dict[str, Any] | None, mark: str) -> PageRef:
+    from paleotype.io.remote.image_api import ImageService
+
+    known = (
+        ImageService(**service | {"size": service["size"] and tuple(service["size"])}) if service else None
+    )
+    return Downloads(keep=True).page(url, private_ok, known, mark)

@@ -11,8 +11,8 @@ from paleotype.data.sheets import INVISIBLE
 from paleotype.errors import PaleotypeError
 from paleotype.files import written_name
 from paleotype.io.locations import is_url, normalised
+from paleotype.io.packages import member_named
 from paleotype.io.pages import FilePage, PageRef, file_page
-from paleotype.io.sources import list_pages
 
 
 def folded(text: str) -> str:
@@ -43,15 +43,13 @@ def require_one_spelling(column: str, values: Iterable[tuple[str, str]], source:
 
 
 def location_of(ref: PageRef) -> str | Path:
-    """Return the path or address of a page's file, from which `page_at` makes the reference again."""
+    """Return the path or address of a page's file."""
     return ref.path if isinstance(ref, FilePage) else ref.identity
 
 
-def page_at(location: str | Path) -> PageRef:
-    """Refer to the first page of one file: on disk, in a ZIP, or at an address. Downloads are kept."""
-    if isinstance(location, Path) and os.path.lexists(location):
-        return file_page(location)
-    return next(list_pages(location, keep=True), None) or file_page(location)
+def page_at(path: Path) -> PageRef:
+    """Refer to the first page of one file, which may lie in a ZIP file, as `book.zip/0001.jpg` does."""
+    return (None if os.path.lexists(path) else member_named(path)) or file_page(path)
 
 
 def name_from(root: Path, location: str | Path) -> str:

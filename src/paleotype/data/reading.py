@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from paleotype.console import counted, listed
 from paleotype.data.collection import Collection, Item
-from paleotype.data.entries import Listing, check_names, folder_listing, table_listing
+from paleotype.data.entries import Entries, check_names, folder_entries, table_entries
 from paleotype.data.items import items_of
 from paleotype.data.label_files import LABELS, find_tables, find_taxonomy, table_files
 from paleotype.data.label_files import find_table as find_table
@@ -16,7 +16,7 @@ from paleotype.data.paths import name_from
 from paleotype.data.tables import Table, table_name
 from paleotype.data.taxonomy_table import with_taxonomy
 from paleotype.errors import PaleotypeError
-from paleotype.io.folders import find_images
+from paleotype.io.folders import Walk, is_mets_name
 from paleotype.io.locations import normalised
 
 if TYPE_CHECKING:
@@ -38,24 +38,24 @@ def read_collection(
     tables: list[Table]
     if not isinstance(source, Path):
         root, tables = Path.cwd(), [source]
-        listing = table_listing(source, encoding, allow_missing=allow_missing)
+        found = table_entries(source, encoding, allow_missing=allow_missing)
     elif source.is_dir():
         root = source.absolute()
-        listing, tables = _read_folder(root, encoding, allow_missing)
+        found, tables = _read_folder(root, encoding, allow_missing)
     elif source.exists():
         root, tables = source.absolute().parent, [source]
-        listing = table_listing(source.absolute(), encoding, allow_missing=allow_missing)
+        found = table_entries(source.absolute(), encoding, allow_missing=allow_missing)
     else:
         raise PaleotypeError(f"{source} does not exist. Give a folder of class folders, or a label table.")
     title = table_name(tables[0]) if len(tables) == 1 else str(root)
-    if not listing.entries:
+    if not found.entries:
         raise PaleotypeError(
             f"{title} holds no labelled images. Put them in a folder for each class, "
             "or list them in a table with path and label columns."
         )
-    check_names(listing.entries, title)
-    items = items_of(listing.entries, root, title)
-    collection = Collection(_name(root, tables), items, (*listing.notes, *_book_notes(items)))
+    check_names(found.entries, title)
+    items = items_of(found.entries, root, title)
+    collection = Collection(_name(root, tables), items, (*found.notes, *_book_notes(items)))
     if not allow_missing:
         require_present(collection)
     taxonomy = find_taxonomy(root) if isinstance(source, Path) else None
@@ -76,34 +76,33 @@ def page_name(item: Item) -> str:
     return item.name if item.page == 1 else f"{item.name} page {item.page}"
 
 
-def _read_folder(root: Path, encoding: str | None, allow_missing: bool) -> tuple[Listing, list[Table]]:
+def _read_folder(root: Path, encoding: str | None, allow_missing: bool) -> tuple[Entries, list[Table]]:
     tables = find_tables(root)
     if not tables:
-        listing = folder_listing(root)
+        found = folder_entries(root)
         others = [path for path in table_files(root) if path != find_taxonomy(root)]
         if passed_over := [path.name for path in others if path.suffix.lower() != ".txt"]:
-            listing.notes.append(
+            found.notes.append(
                 f"The labels are the folders' names, not those of {listed(passed_over)}. "
                 "To use a table, give it in place of the folder."
             )
-        return listing, []
-    listing = Listing()
+        return found, []
+    found = Entries()
     for table, split in tables.items():
-        part = table_listing(table, encoding, split, allow_missing=allow_missing)
+        part = table_entries(table, encoding, split, allow_missing=allow_missing)
         place = f"{name_from(root, table)} " if len(tables) > 1 else ""
-        listing.entries += (replace(entry, where=place + entry.where) for entry in part.entries)
-        listing.notes += part.notes
-        listing.unlabelled += part.unlabelled
-    listing.notes += _unlisted_notes(root, listing, min(tables).name)
-    return listing, list(tables)
+        found.entries += (replace(entry, where=place + entry.where) for entry in part.entries)
+        found.notes += part.notes
+        found.unlabelled += part.unlabelled
+    found.notes += _unlisted_notes(root, found, min(tables).name)
+    return found, list(tables)
 
 
-def _unlisted_notes(root: Path, listing: Listing, table: str) -> Iterator[str]:
-    named = {place for entry in listing.entries for place in (entry.ref.identity, entry.container)}
-    named |= {str(normalised(path)) for path in listing.unlabelled}
-    if unlisted := [
-        name_from(root, path) for path in find_images([root]) if str(normalised(path)) not in named
-    ]:
+def _unlisted_notes(root: Path, found: Entries, table: str) -> Iterator[str]:
+    named = {place for entry in found.entries for place in (entry.ref.identity, entry.container)}
+    named |= {str(normalised(path)) for path in found.unlabelled}
+    scans = (path for path in Walk(books=True).files(root) if not is_mets_name(path.name))
+    if unlisted := [name_from(root, path) for path in scans if str(normalised(path)) not in named]:
         yield f"Skipped {counted(len(unlisted), 'image')} that {table} does not list: {listed(unlisted, 3)}."
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from paleotype.config.schema import ViewConfig
 from paleotype.console import progress
 from paleotype.data.cache_files import read_checked, write_checked
 from paleotype.data.collection import Collection, Item
@@ -26,11 +27,11 @@ from paleotype.files import cache_folder
 from paleotype.io.decoding import image_facts, read_scan
 from paleotype.io.scan import Grey, ImageFacts
 from paleotype.parallel import Executor
+from paleotype.views.inputs import VIEWS, cut_inputs
+from paleotype.views.text import has_writing
 
-VERSION = 2  # goes up with any change to what is found here or in `duplicates`
+VERSION = 3  # goes up with any change to what is found here, in `duplicates` or by `has_writing`
 THUMBNAIL, GLYPH_THUMBNAIL = 64, 32
-INK_CONTRAST = 6  # grey levels below the paper around it
-LEAST_INK = 0.001  # of the page, margins aside
 
 
 @dataclass(frozen=True)
@@ -87,29 +88,23 @@ def read_for_comparison(item: Item, facts: ImageFacts) -> Grey:
 
 
 def _summarise(item: Item, glyph: bool = False) -> PageSummary | str:
+    """A page is blank by the test that the views use, on the pixels that they get, as in `classify`."""
     try:
         facts = image_facts(item.ref)
-        pixels = read_for_comparison(item, facts)
+        scan = read_scan(item.ref, VIEWS["glyph" if glyph else "patches"].long_side)
     except UnreadableImageError as error:
         return str(error)
     if glyph:
-        small = np.asarray(cv2.resize(pixels, (GLYPH_THUMBNAIL,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
-        return PageSummary(facts, bool(np.ptp(small) <= INK_CONTRAST), small, NO_FEATURES)
-    page = at_working_size(pixels)
-    enlarging = max(pixels.shape) < THUMBNAIL
-    thumbnail = cv2.resize(
-        pixels, (THUMBNAIL,) * 2, interpolation=cv2.INTER_CUBIC if enlarging else cv2.INTER_AREA
-    )
-    features = NO_FEATURES if is_glyph_sized(facts.width, facts.height) else find_features(page)
-    return PageSummary(facts, _is_blank(page), np.asarray(thumbnail, np.uint8), features)
+        blank = not len(cut_inputs(scan, ViewConfig("glyph", GLYPH_THUMBNAIL)).pixels)
+        return PageSummary(facts, blank, _thumbnail(scan.pixels, GLYPH_THUMBNAIL), NO_FEATURES)
+    small = is_glyph_sized(facts.width, facts.height)
+    features = NO_FEATURES if small else find_features(at_working_size(scan.pixels))
+    return PageSummary(facts, not has_writing(scan.pixels), _thumbnail(scan.pixels, THUMBNAIL), features)
 
 
-def _is_blank(page: Grey) -> bool:
-    """No ink at all. A view's "no writing" is wider: copies of a picture or a stamp still tie their books."""
-    top, left = (side // 10 for side in page.shape)  # the edges of the leaf are not ink
-    inside = page[top : page.shape[0] - top, left : page.shape[1] - left]
-    darker = cv2.subtract(cv2.blur(inside, (11, 11)), cv2.GaussianBlur(inside, (3, 3), 0))
-    return bool(np.mean(darker > INK_CONTRAST) < LEAST_INK)
+def _thumbnail(pixels: Grey, side: int) -> Grey:
+    method = cv2.INTER_CUBIC if max(pixels.shape) < side else cv2.INTER_AREA
+    return np.asarray(cv2.resize(pixels, (side, side), interpolation=method), np.uint8)
 
 
 def _cache_path(key: str) -> Path:

@@ -145,7 +145,7 @@ def audit(
     seed: int = 0,
     executor: Executor = Executor(),
 ) -> Collection:
-    """Write the report, stop if an image is unreadable, and return the collection with its duplicates grouped."""
+    """Write the report, stop if an image is unreadable, and return the collection, duplicates grouped."""
     findings, _ = write_audit(collection, Destination(folder, ["audit"]), split, seed, executor)
     require_readable(collection, findings.survey)
     return findings.grouped
