@@ -1,6 +1,7 @@
 vars:
-  # Where there is no `sh`, activate the environment and write `paleotype stage` here.
+  # On Windows, `paleotype init` writes `paleotype stage` here, which needs an activated environment.
   - stage: sh stage.sh
+  - project_format: 2
 
 stages:
   ingest:
@@ -11,6 +12,8 @@ stages:
     outs:
       - outputs/ingested.jsonl: {persist: true}
       - outputs/experiment.txt: {persist: true}
+      - outputs/version.txt: {persist: true}
+      - outputs/starting-weights.txt: {persist: true}
 
   configure:
     desc: Check every setting, and give each model its own, so that a change re-runs only that model.
@@ -18,6 +21,8 @@ stages:
     deps:
       - configs/models
       - ${sweep.space}
+      - outputs/starting-weights.txt
+      - outputs/version.txt
     params:
       - params.yaml:
     outs:
@@ -28,6 +33,7 @@ stages:
     cmd: ${stage} audit
     deps:
       - outputs/ingested.jsonl
+      - outputs/version.txt
     params:  # for the shortcut score
       - seed
       - split
@@ -40,6 +46,7 @@ stages:
     cmd: ${stage} split
     deps:
       - outputs/audited.jsonl
+      - outputs/version.txt
     params:
       - seed
       - split
@@ -55,6 +62,7 @@ stages:
       deps:
         - outputs/training.jsonl
         - outputs/plans/${item}/view.yaml
+        - outputs/version.txt
       outs:
         - outputs/prepared/${item}.txt
 
@@ -67,23 +75,26 @@ stages:
         - outputs/training.jsonl
         - outputs/prepared/${item}.txt
         - outputs/plans/${item}/sweep.yaml
+        - outputs/version.txt
       outs:
         - outputs/winners/${item}.yaml
 
   train:
     foreach: ${models}
     do:
-      desc: Fit on the training books and calibrate on the validation books.
+      desc: Fit on the training books and calibrate on the validation books, or by folds.
       cmd: ${stage} train ${item}
       deps:
         - outputs/training.jsonl
         - outputs/prepared/${item}.txt
         - outputs/plans/${item}/config.yaml
         - outputs/winners/${item}.yaml
+        - outputs/version.txt
       params:
         - folds
       outs:
         - outputs/models/${item}.onnx
+        - outputs/validations/${item}.json
       plots:
         - outputs/curves/${item}.json: {x: step, y: val_loss, title: Validation loss}
 
@@ -95,6 +106,7 @@ stages:
       deps:
         - outputs/split.jsonl
         - outputs/models/${item}.onnx
+        - outputs/version.txt
       outs:
         - outputs/evaluations/${item}.json
       metrics:
@@ -103,10 +115,13 @@ stages:
         - outputs/answers/${item}.json: {template: confusion, x: answer, y: label, title: Test pages}
 
   compare:
-    desc: Compare the models, with intervals that resample books.
+    desc: Compare the models, recommend one, and make it the champion.
     cmd: ${stage} compare
     deps:
       - outputs/evaluations
+      - outputs/validations
+      - outputs/models
+      - outputs/version.txt
       # So that an experiment reaches MLflow under its name even if it trains nothing new.
       - outputs/experiment.txt
     params:

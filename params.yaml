@@ -4,7 +4,7 @@ models: [patchnet, lpq-svm, baseline, efficientnet, vgg]  # files in configs/mod
 profile: sample  # sample for a trial, quick for real scans on a laptop, full for a GPU
 seed: 0
 strength: auto  # of augmentation for every model, from 0 to 1
-folds: 0  # 5 calibrates on all but the test books, so that pages can be marked `ok`; six times the training
+folds: auto  # 5 scores and calibrates on all but the test books; `auto` does so for models that train quickly
 
 split:
   by: book  # `page` splits at random, which scores recognising the book as much as the script
@@ -15,7 +15,6 @@ split:
 overrides:
   patchnet:
     augmentation: {strength: auto}
-    schedule: {steps: auto, learning_rate: auto}
   lpq-svm:
     classifier: {cost: auto, gamma: auto}
   baseline:

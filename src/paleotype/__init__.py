@@ -1,10 +1,17 @@
-"""Tell which script or typeface a scanned page is written in."""
+"""Tell which script or typeface a scanned page is written in, and train such models on your own scans."""
 
+import importlib
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from paleotype.errors import PaleotypeError
 
 if TYPE_CHECKING:
-    from paleotype.inference.predictor import Model
+    from paleotype.api import audit, compare, evaluate, load, sweep, to_dataframe, train
+
+    __version__: str
+
+__all__ = ["PaleotypeError", "audit", "compare", "evaluate", "load", "sweep", "to_dataframe", "train"]
 
 # These libraries call home unless told not to before they are imported.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
@@ -15,8 +22,14 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DVC_NO_ANALYTICS", "1")
 
 
-def load(model: str | os.PathLike[str] | None = None) -> "Model":
-    """Open a model file or a `models:/NAME@ALIAS` address; with no argument, the bundled model."""
-    from paleotype.api import open_model
+def __getattr__(name: str) -> Any:
+    """Import the API only when it is used, since every worker process imports this package."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name in __all__:
+        return getattr(importlib.import_module("paleotype.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
-    return open_model(model)
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

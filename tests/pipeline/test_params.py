@@ -1,6 +1,7 @@
 """From `params.yaml` to each model's plan."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -8,8 +9,8 @@ from paleotype.config.loading import read_yaml
 from paleotype.errors import PaleotypeError
 from paleotype.files import project_template
 from paleotype.pipeline import stages
-from paleotype.pipeline.params import configure, planned_config
-from paleotype.pipeline.paths import PARAMS, files_of
+from paleotype.pipeline.params import configure, planned_config, starting_weights
+from paleotype.pipeline.paths import PARAMS, VERSION, files_of
 from support.projects import editing
 
 
@@ -47,6 +48,28 @@ def test_only_the_auto_keys_of_the_named_models_are_searched():
     assert read_yaml(files_of("vgg").winner) == {}
 
 
+@pytest.mark.parametrize("key", ["start", "weights"])
+def test_other_starting_weights_change_what_dvc_watches_for_that_model_alone(key):
+    with editing(PARAMS) as params:
+        params["models"], params["sweep"]["models"] = ["efficientnet", "vgg"], ["efficientnet"]
+        params["overrides"] = {"efficientnet": {"network": {key: "mine"}}}
+    own, other = files_of("efficientnet"), files_of("vgg")
+    seen = []
+    for content in (b"first", b"second"):
+        Path("mine").write_bytes(content)
+        list(configure())
+        seen.append(
+            [starting_weights(), *(path.read_text() for path in (own.config, own.sweep, other.config))]
+        )
+    assert [before != after for before, after in zip(*seen, strict=True)] == [True, True, True, False]
+
+
+def test_every_stage_depends_on_paleotypes_version():
+    pipeline = read_yaml(project_template() / "dvc.yaml")["stages"]
+    assert {str(VERSION.as_posix()): {"persist": True}} in pipeline.pop("ingest")["outs"]
+    assert all(VERSION.as_posix() in stage.get("do", stage)["deps"] for stage in pipeline.values())
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -54,6 +77,8 @@ def test_only_the_auto_keys_of_the_named_models_are_searched():
         ({"models": ["patchnt"]}, "Did you mean `patchnet`"),
         ({"overrides": {"vg": {}}}, "Did you mean `vgg`"),
         ({"overrides": {"vgg": {"schedule": {"step": 1}}}}, "Did you mean `schedule.steps`"),
+        ({"folds": 5, "split": {"by": "page"}}, "holds out whole books"),
+        ({"overrides": {"vgg": {"network": {"weights": "lost.pt"}}}}, "lost.pt, which does not exist"),
         ({"strength": 2}, "cannot be 2"),
         ({"models": ["configs/models/vgg.yaml"]}, "name it without its suffix"),
     ],

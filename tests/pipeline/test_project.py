@@ -2,17 +2,22 @@
 
 import os
 import shutil
+import zipfile
 from contextlib import chdir
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 import yaml
 from click.testing import CliRunner
 
 from paleotype.cli import main
+from paleotype.data.manifest import read_manifest
 from paleotype.data.reading import read_collection
 from paleotype.files import project_template
-from support.projects import commit, contents, run
+from support.projects import ACTIVATED, commit, contents, run
 
 PAGE = "cmtt10/cmtt10-01/01.jpg"
 
@@ -146,6 +151,60 @@ def test_a_table_brings_its_own_images_and_no_others(scans, tmp_path, written):
     assert described(tmp_path / "project/data") == expected
     assert len(contents(tmp_path / "project/data")) == len(names) + 1
     assert "chosen: 10 pages in 3 classes.\nSkipped 1 row" in ingest(tmp_path / "project")
+
+
+def test_the_copy_keeps_the_taxonomy_and_reads_a_code_page_once(scans, tmp_path):
+    rows = [f"{name},шрифт {name.split('/')[0]},{name.split('/')[1]}" for name in sorted(contents(scans))]
+    (scans / "labels.csv").write_text("\n".join(["path,label,book", *rows]), "cp1251")
+    tree = ["name,parent", "печать,", *(f"{label},печать" for label in {row.split(",")[1] for row in rows})]
+    (scans / "taxonomy.csv").write_text("\n".join(tree), "cp1251")
+    paleotype("init", tmp_path / "project", "--data", scans, "--encoding", "cp1251")
+    ingest(tmp_path / "project")
+    ingested = read_manifest(tmp_path / "project/outputs/ingested.jsonl", tmp_path / "project/data")
+    expected = read_collection(scans, "cp1251")
+    assert (ingested.digest, ingested.taxonomy) == (expected.digest, expected.taxonomy)
+    assert "шрифт cmtt10" in ingested.classes
+
+
+def test_the_copy_keeps_metadata_tables_and_zip_files_as_they_are(rendered_pages, tmp_path):
+    source = tmp_path / "hub"
+    for split, pages in {"train": "*-01/*.jpg", "test": "*-02/*.jpg"}.items():
+        (source / split).mkdir(parents=True)
+        rows = ["file_name,label"]
+        for page in rendered_pages.glob(f"*/{pages}"):
+            with zipfile.ZipFile(source / split / f"{page.parent.name}.zip", "a") as archive:
+                archive.write(page, page.name)
+            rows.append(f"{page.parent.name}.zip/{page.name},{page.parents[1].name}")
+        (source / split / "metadata.csv").write_text("\n".join(rows))
+    (source / "taxonomy.csv").write_text(
+        "name,parent\n" + ",\n".join(folder.name for folder in rendered_pages.glob("[!.]*"))
+    )
+    paleotype("init", tmp_path / "project", "--data", source)
+    assert contents(tmp_path / "project/data") == contents(source)
+    assert "12 pages in 3 classes" in ingest(tmp_path / "project")
+
+
+@pytest.mark.parametrize("start", ["", "../listed/"])
+def test_pages_at_addresses_stay_there(rendered_pages, tmp_path, start):
+    handler = partial(SimpleHTTPRequestHandler, directory=rendered_pages)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        (tmp_path / "listed").mkdir()
+        shutil.copy(rendered_pages / PAGE, tmp_path / "listed/own.jpg")
+        address = f"http://127.0.0.1:{server.server_port}/dejavu-sans/dejavu-sans-01/01.jpg"
+        (tmp_path / "listed/labels.csv").write_text(f"path,label\n{start}own.jpg,a\n{address},b")
+        paleotype("init", tmp_path / "project", "--data", tmp_path / "listed")
+        assert "2 pages in 2 classes" in ingest(tmp_path / "project")
+        server.shutdown()
+    assert set(contents(tmp_path / "project/data")) == {"labels.csv", "own.jpg"}
+
+
+def test_without_sh_the_stages_call_paleotype_directly(tmp_path, scans, monkeypatch):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda name, *more: None if name == "sh" else which(name, *more))
+    assert "activate its environment" in paleotype("init", tmp_path / "project", "--data", scans)
+    printed = run(tmp_path / "project", "dvc", "repro", "ingest", PATH=ACTIVATED)
+    assert "> paleotype stage ingest" in printed and "30 pages" in printed
 
 
 def test_mistakes_change_nothing(project, scans, tmp_path):

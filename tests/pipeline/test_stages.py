@@ -1,11 +1,14 @@
 """Real `dvc repro` and `dvc exp run`, with a real MLflow database."""
 
 import json
+import re
 import shutil
+from contextlib import chdir
 
 import pytest
 import yaml
 
+import paleotype
 from support.projects import ACTIVATED, TINY_MODEL, commit, contents, editing, run, runs, stages_run
 
 EVERY_TIME = {"ingest"}
@@ -41,7 +44,13 @@ def project(rendered_pages, tmp_path_factory):
     run(folder, "paleotype", "init", "clone", "--data", rendered_pages)
     printed = run(folder / "clone", "dvc", "repro")
     assert {"audit", "train@one", "evaluate@two", "compare"} < stages_run(printed)
-    assert f"classify SCANS -m models:/{rendered_pages.name}@champion" in printed
+    champion = f"models:/{rendered_pages.name}@champion"
+    assert f"classify SCANS -m {champion}" in printed
+    best = re.search(r"^Recommended: (\w+)\. ", printed, re.MULTILINE)[1]
+    assert next(iter(json.loads((folder / "clone/outputs/comparison/comparison.json").read_text()))) == best
+    with chdir(folder / "clone"), pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MLFLOW_TRACKING_URI")
+        assert paleotype.load(champion).identity == paleotype.load(f"outputs/models/{best}.onnx").identity
     commit(folder / "clone")
     return folder / "clone"
 

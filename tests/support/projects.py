@@ -13,6 +13,7 @@ from pathlib import Path
 import yaml
 from mlflow import MlflowClient
 
+from paleotype.workspace import sqlite_url
 from support.archives import running
 
 BIN = Path(sys.executable).parent
@@ -86,7 +87,7 @@ def editing(path):
 
 def runs(folder, kind, uri=None):
     """Oldest first."""
-    client = MlflowClient(uri or f"sqlite:///{folder / 'mlflow.db'}")
+    client = MlflowClient(uri or sqlite_url(folder / "mlflow.db"))
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     return client.search_runs(experiments, f"tags.kind = '{kind}'", order_by=["start_time ASC"])
 

@@ -9,6 +9,8 @@ from paleotype.errors import PaleotypeError
 
 
 class Commands(click.Group):
+    """The group of commands. It prints a user's mistake as one line, with no traceback."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_")
 

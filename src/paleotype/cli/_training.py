@@ -1,6 +1,6 @@
 """Arguments and options of the commands that read labelled collections."""
 
-import os
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -9,8 +9,13 @@ from paleotype.config.schema import DEFAULT_MODELS
 from paleotype.data.collection import PREFIX_END
 from paleotype.errors import PaleotypeError
 
+Sources = Path | list[Path] | dict[str, Path]
+NO_PREFIXES = "paleotype.no_prefixes"
 
-def _sources(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Path | dict[str, Path]:
+
+def _sources(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Sources:
+    if ctx.meta.get(NO_PREFIXES):
+        return [Path(str(click.Path(exists=True).convert(text, param, ctx))) for text in given]
     named: dict[str, Path] = {}
     for text in given:
         prefix, equals, rest = text.partition("=")
@@ -30,13 +35,9 @@ def _sources(ctx: click.Context, param: click.Parameter, given: tuple[str, ...])
 
 
 def _writable(ctx: click.Context, param: click.Parameter, output: Path) -> Path:
-    """Before the training, not after it."""
-    if output.suffix != ".onnx":
-        raise PaleotypeError(f"{output} is not a name for a model file. End it in .onnx.")
-    folder = next(folder for folder in output.absolute().parents if folder.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise PaleotypeError(f"{output} cannot be written in {folder}. Choose another folder.")
-    return output
+    from paleotype.results import check_model_output
+
+    return check_model_output(output)
 
 
 output = click.option(
@@ -48,8 +49,13 @@ output = click.option(
     callback=_writable,
     help="The model file to write.",
 )
-collections = click.argument(
-    "source", metavar="[PREFIX=]COLLECTION...", nargs=-1, required=True, callback=_sources
+encoding = click.option(
+    "--encoding", metavar="NAME", help="Of a label table that is not Unicode, such as cp1252 or cp1251."
+)
+folds_by = click.option(
+    "--folds-by",
+    metavar="COLUMN",
+    help="Let each fold hold out whole values of this column, such as source.  [default: books]",
 )
 _defaults = ", ".join(f"{model} for {kind}" for kind, model in DEFAULT_MODELS.items())
 model_config = click.option(
@@ -59,7 +65,17 @@ model_config = click.option(
 )
 
 
-def default_model(kind: str) -> str:
-    model = DEFAULT_MODELS[kind]
-    click.echo(f"The collection holds {kind}, so the model is {model}. --model chooses another.", err=True)
-    return model
+def collections(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the argument `source`, which is one collection or several, and the option `encoding`."""
+    no_prefixes = click.option(
+        "--no-prefixes",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=lambda ctx, _, given: ctx.meta.update({NO_PREFIXES: given}),
+        help="Merge several collections so that classes of the same name become one class.",
+    )
+    argument = click.argument(
+        "source", metavar="[PREFIX=]COLLECTION...", nargs=-1, required=True, callback=_sources
+    )
+    return argument(no_prefixes(encoding(command)))

@@ -1,9 +1,9 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from paleotype.cli import _options, _training
-from paleotype.files import project_template
 
 
 @click.command()
@@ -18,7 +18,6 @@ from paleotype.files import project_template
 )
 @click.option(
     "--space",
-    "space_file",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A YAML file of the keys to search.  [default: augmentation.strength, or a classifier's own keys]",
 )
@@ -41,60 +40,21 @@ from paleotype.files import project_template
     help="Also write the plots to this folder.",
 )
 @_options.workers
-def command(
-    source: Path | dict[str, Path],
-    model: str | None,
-    trials: int,
-    space_file: Path | None,
-    profile: str,
-    settings: tuple[str, ...],
-    seed: int,
-    split_by: str,
-    storage: str | None,
-    grace: int,
-    output: Path | None,
-    workers: int | None,
-) -> None:
+def command(source: _training.Sources, settings: tuple[str, ...], **options: Any) -> None:
     """Search a model's settings, judged on the validation books.
 
     The same command resumes an interrupted sweep, and run several times at once it shares the trials.
     """
-    from paleotype.config.loading import load_model_config, parse_settings, require_effect, validate
-    from paleotype.config.schema import ModelConfig, SplitConfig
-    from paleotype.config.space import Settings, read_space
+    from paleotype import api
+    from paleotype.config.loading import parse_settings
 
-    if model is None:
-        from paleotype.data.kinds import kind_of
-        from paleotype.data.sources import read_sources
+    result = api.sweep(source, settings=parse_settings(settings), **options)
 
-        model = _training.default_model(kind_of(read_sources(source)))
-    given = {"seed": seed, **parse_settings(settings)}
-
-    def configure(changes: Settings) -> ModelConfig:
-        return load_model_config(model, profile, {**given, **changes})
-
-    default = configure({})
-    own_space = f"lpq-{default.classifier.name}.yaml" if default.classifier else "strength.yaml"
-    space = read_space(space_file or project_template() / "configs" / "sweeps" / own_space, configure)
-    require_effect(given, default)
-
-    from paleotype.data.sources import open_collection
-    from paleotype.data.splits import split_collection
-    from paleotype.parallel import Executor
-    from paleotype.tuning.sweep import sweep
     from paleotype.tuning.verdict import as_settings
 
-    executor = Executor(workers)
-    split = validate(SplitConfig, {"by": split_by}, "--split-by")
-    collection = split_collection(open_collection(source, executor), split, default.seed)
-    swept = sweep(
-        collection, configure, space, trials, storage=storage, grace=grace, output=output, executor=executor
-    )
-    click.echo(f"Study {swept.study}\ntrial  state     validation  settings")
-    for trial in swept.trials:
+    click.echo(f"Study {result.swept.study}\ntrial  state     validation  settings")
+    for trial in result.swept.trials:
         accuracy = "" if trial.accuracy is None else f"{trial.accuracy:.1%}"
         role = f"  ({trial.role})" if trial.role else ""
         click.echo(f"{trial.number:>5}  {trial.state:<8}  {accuracy:>10}  {as_settings(trial.values)}{role}")
-    click.echo(swept.verdict.sentence)
-    for note in collection.notes:
-        click.echo(f"note: {note}")
+    click.echo(result)

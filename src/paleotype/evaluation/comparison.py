@@ -1,37 +1,30 @@
 """Several models' answers for the same pages, side by side."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Protocol
 
 from paleotype.console import counted
-from paleotype.evaluation.head_scores import flat_head_scores, head_scores
+from paleotype.errors import PaleotypeError
+from paleotype.evaluation.evaluate import Evaluation
+from paleotype.evaluation.head_scores import flat_head_scores
 from paleotype.evaluation.intervals import Interval, paired_differences, score_intervals
+from paleotype.evaluation.log_loss import log_loss_by_book
 from paleotype.evaluation.metrics import Outcome, Scores, score
+from paleotype.evaluation.selection import Candidate, Recommendation, recommend
 from paleotype.evaluation.suspects import Suspect, find_suspects
 
 FEW_BOOKS = 30
 
 
-class Measured(Protocol):
-    @property
-    def outcomes(self) -> Sequence[Outcome]: ...
-    @property
-    def training_seconds(self) -> float: ...
-    @property
-    def pages_per_second(self) -> float: ...
-    @property
-    def model_bytes(self) -> int: ...
-    @property
-    def notes(self) -> Sequence[str]: ...
-
-
 @dataclass(frozen=True)
 class Standing:
+    """One model's scores and costs."""
+
     name: str
     intervals: dict[str, Interval]
     scores: Scores
+    log_loss: float
     training_seconds: float
     pages_per_second: float
     model_bytes: int
@@ -40,39 +33,41 @@ class Standing:
 
 @dataclass(frozen=True)
 class Difference:
+    """The first model's scores less the second's, on the same pages."""
+
     first: str
     second: str
-    intervals: dict[str, Interval]  # the first's scores less the second's
+    intervals: dict[str, Interval]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    basis: str  # what the models were scored on
-    standings: list[Standing]  # the most accurate first
+    """Several models' scores, their differences, and the one to use."""
+
+    basis: str  # the pages that the standings were scored on, in words
+    choice_basis: str  # and those that the recommendation rests on
+    recommendation: Recommendation
+    standings: list[Standing]  # in the order of the recommendation
     differences: list[Difference]
     suspects: list[Suspect]
     notes: tuple[str, ...]
 
     def metrics(self) -> dict[str, dict[str, float]]:
+        """Return each model's figures by name, as `comparison.json` and MLflow hold them."""
         metrics = {}
-        for model in self.standings:
+        ranked = zip(self.standings, self.recommendation.ranking, strict=True)
+        for rank, (model, place) in enumerate(ranked, 1):
             intervals = model.intervals | {
                 f"{name}_over_{pair.second}": interval
                 for pair in self.differences
                 if pair.first == model.name
                 for name, interval in pair.intervals.items()
             }
-            metrics[model.name] = {
-                **{
-                    f"{name}{end}": round(number, 4)
-                    for name, interval in intervals.items()
-                    for end, number in (
-                        ("", interval.value),
-                        ("_low", interval.low),
-                        ("_high", interval.high),
-                    )
-                },
-                **{name: round(number, 4) for name, number in flat_head_scores(model.heads).items()},
+            figures = {"rank": rank, "validation_log_loss": place.log_loss, "log_loss": model.log_loss}
+            for name, interval in intervals.items():
+                figures |= {name: interval.value, f"{name}_low": interval.low, f"{name}_high": interval.high}
+            figures |= flat_head_scores(model.heads)
+            metrics[model.name] = {name: round(number, 4) for name, number in figures.items()} | {
                 "training_seconds": round(model.training_seconds, 1),
                 "pages_per_second": round(model.pages_per_second, 1),
                 "model_bytes": model.model_bytes,
@@ -80,26 +75,30 @@ class Comparison:
         return metrics
 
 
-def compare_models(models: Mapping[str, Measured], folds: int = 0) -> Comparison:
-    """`folds` is 0 where the outcomes come from one split."""
-    standings = [
-        Standing(
-            name,
-            score_intervals(model.outcomes),
-            score(model.outcomes),
-            model.training_seconds,
-            model.pages_per_second,
-            model.model_bytes,
-            head_scores(model.outcomes),
-        )
-        for name, model in models.items()
-    ]
-    standings.sort(key=lambda standing: -standing.scores.accuracy)
+def compare_models(
+    evaluations: Mapping[str, Evaluation],
+    validation: Mapping[str, Sequence[Outcome]] | None = None,
+    folds: int = 0,
+) -> Comparison:
+    """Score the models on the pages that all were evaluated on, and recommend one.
+
+    The recommendation rests on `validation`, each model's answers for held-out books that are not test
+    books. If a model has none, or with `folds`, it rests on the evaluations themselves.
+    """
+    models = _on_the_same_pages(evaluations)
+    held_out = dict(validation) if validation and all(validation.values()) else {}
+    recommendation = recommend(
+        [
+            Candidate(name, held_out.get(name, each.outcomes), each.pages_per_second, each.model_bytes)
+            for name, each in models.items()
+        ]
+    )
+    order = [place.name for place in recommendation.ranking]
     differences = [
         Difference(first, second, paired_differences(models[first].outcomes, models[second].outcomes))
-        for first, second in combinations([standing.name for standing in standings], 2)
+        for first, second in combinations(order, 2)
     ]
-    items = [outcome.item for outcome in models[standings[0].name].outcomes]
+    items = [outcome.item for outcome in models[order[0]].outcomes]
     books = len({item.book for item in items} - {None})
     basis = counted(len(items), "page" if folds else "test page")
     basis += f" of {counted(books, 'book')}" if books else ""
@@ -107,20 +106,56 @@ def compare_models(models: Mapping[str, Measured], folds: int = 0) -> Comparison
     notes = list(_notes(models))
     if not folds and 0 < books < FEW_BOOKS:
         notes.append(
-            f"With {counted(books, 'test book')}, only a large difference can be told from chance. "
+            f"With {counted(books, 'test book')}, the test scores are rough. "
             "`paleotype compare --folds 5` scores every book."
         )
+    if not folds and not held_out and len(models) > 1:
+        notes.append("With no validation books the test books made the choice, which flatters the winner.")
     # A model that is plainly worse would fill the list with its own mistakes.
-    best = standings[0].name
-    beaten = {
-        pair.second for pair in differences if pair.first == best and pair.intervals["accuracy"].low > 0
+    trusted = [
+        each.name for each in recommendation.ranking if not (each.behind and each.behind.interval.low > 0)
+    ]
+    return Comparison(
+        basis,
+        "held-out books that are not test books" if held_out else basis,
+        recommendation,
+        [_standing(name, models[name]) for name in order],
+        differences,
+        find_suspects([*models[name].outcomes, *held_out.get(name, ())] for name in trusted),
+        tuple(notes),
+    )
+
+
+def _standing(name: str, model: Evaluation) -> Standing:
+    return Standing(
+        name,
+        score_intervals(model.outcomes),
+        score(model.outcomes),
+        log_loss_by_book(model.outcomes),
+        model.training_seconds,
+        model.pages_per_second,
+        model.model_bytes,
+        model.heads,
+    )
+
+
+def _on_the_same_pages(evaluations: Mapping[str, Evaluation]) -> dict[str, Evaluation]:
+    """A model is not scored on books that its starting weights have seen, so no other may be."""
+
+    def page(outcome: Outcome) -> tuple[str, str | None]:
+        return outcome.item.key, outcome.item.book
+
+    common = set.intersection(*(set(map(page, each.outcomes)) for each in evaluations.values()))
+    if not common:
+        raise PaleotypeError("Every test book was seen by one of the starting models. Add new books.")
+    return {
+        name: replace(each, outcomes=[outcome for outcome in each.outcomes if page(outcome) in common])
+        for name, each in evaluations.items()
     }
-    suspects = find_suspects(model.outcomes for name, model in models.items() if name not in beaten)
-    return Comparison(basis, standings, differences, suspects, tuple(notes))
 
 
-def _notes(models: Mapping[str, Measured]) -> Iterator[str]:
-    """Each once, naming the models where it is not true of all."""
+def _notes(models: Mapping[str, Evaluation]) -> Iterator[str]:
+    """Give each note once, naming the models where it is not true of all."""
     for note in dict.fromkeys(note for model in models.values() for note in model.notes):
         names = [name for name, model in models.items() if note in model.notes]
         yield note if len(names) == len(models) else f"{', '.join(names)}: {note}"

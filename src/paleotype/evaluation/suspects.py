@@ -11,6 +11,8 @@ from paleotype.evaluation.metrics import Outcome
 
 @dataclass(frozen=True)
 class Suspect:
+    """A page whose label the models doubt, and the class that they prefer."""
+
     item: Item
     suggestion: str
     # Means over the models.
@@ -21,7 +23,7 @@ class Suspect:
 
 
 def find_suspects(outcomes_by_model: Iterable[Sequence[Outcome]]) -> list[Suspect]:
-    """The most doubtful first."""
+    """List the pages that the models on average give to another class, the most doubtful first."""
     answers: dict[tuple[str, int], list[Outcome]] = defaultdict(list)
     for outcomes in outcomes_by_model:
         for outcome in outcomes:
@@ -29,27 +31,28 @@ def find_suspects(outcomes_by_model: Iterable[Sequence[Outcome]]) -> list[Suspec
             if outcome.item.label in outcome.prediction.probabilities:
                 answers[outcome.item.name, outcome.item.page].append(outcome)
     suspects = [suspect for page in answers.values() if (suspect := _suspect(page))]
-    pages = Counter(book_of(page[0].item) for page in answers.values())
-    agreeing = Counter((book_of(suspect.item), suspect.suggestion) for suspect in suspects)
+    pages = Counter(_book_of(page[0].item) for page in answers.values())
+    agreeing = Counter((_book_of(suspect.item), suspect.suggestion) for suspect in suspects)
     suspects.sort(key=lambda suspect: suspect.label_probability - suspect.suggestion_probability)
     return [
         replace(
             suspect,
-            pages_agreeing=agreeing[book_of(suspect.item), suspect.suggestion],
-            pages_in_book=pages[book_of(suspect.item)],
+            pages_agreeing=agreeing[_book_of(suspect.item), suspect.suggestion],
+            pages_in_book=pages[_book_of(suspect.item)],
         )
         for suspect in suspects
     ]
 
 
 def one_for_each_book(suspects: Iterable[Suspect]) -> list[Suspect]:
+    """Keep the first suspect of each book and label."""
     first: dict[tuple[str, str], Suspect] = {}
     for suspect in suspects:
-        first.setdefault(book_of(suspect.item), suspect)
+        first.setdefault(_book_of(suspect.item), suspect)
     return list(first.values())
 
 
-def book_of(item: Item) -> tuple[str, str]:
+def _book_of(item: Item) -> tuple[str, str]:
     return item.book or item.group, item.label
 
 

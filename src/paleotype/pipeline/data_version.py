@@ -23,26 +23,29 @@ QUIET = 100  # above every level of logging
 
 
 def point_at_sample() -> None:
+    """Write a `data.dvc` that names the rendered sample."""
     (listing,) = _sample_objects().glob("*/*.dir")
     data = {"md5": listing.parent.name + listing.name, "hash": "md5", "path": DATA.name}
     _write_pointer({"outs": [data], "meta": {"collection": SAMPLE}})
 
 
 def collection_name() -> str | None:
+    """Return the name of the project's collection, if it has one yet."""
     return _meta().get("collection")
 
 
 def name_for(folder_name: str) -> str:
-    """A name that the user chose lasts while the collection comes from a folder of the same name."""
+    """Name a collection after its folder, unless the user has named one from that folder before."""
     return _meta().get("collection", folder_name) if _meta().get("folder") == folder_name else folder_name
 
 
 def in_sample(file: Path) -> bool:
+    """Tell whether the file is one of the sample's, and so can be had again."""
     return _sample_has(hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest())
 
 
 def names_sample() -> bool:
-    """Whether `data.dvc` names the sample as it is shipped."""
+    """Tell whether `data.dvc` names the sample as it is shipped."""
     return any(_sample_has(out.get("md5", "")) for out in _pointer().get("outs", []))
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import chdir
@@ -14,14 +15,17 @@ from paleotype.files import project_template, write_atomically
 from paleotype.pipeline import data_version as versioning
 from paleotype.pipeline.data_copy import Contents, contents_of, mirror
 from paleotype.pipeline.params import choose_models, editing_params, leave_sample_profile
-from paleotype.pipeline.paths import DATA, DATA_POINTER, OUTPUTS, PARAMS, SCRATCH
+from paleotype.pipeline.paths import DATA, DATA_POINTER, OUTPUTS, PARAMS, PIPELINE, SCRATCH
 
 LAUNCHER = "stage.sh"  # also the sign that a folder is a project
-TEMPLATE = ("dvc.yaml", PARAMS.name, ".dvcignore", ".dvc/config", ".dvc/.gitignore", LAUNCHER)
+THROUGH_SH = b"stage: sh stage.sh"
+TEMPLATE = (PIPELINE.name, PARAMS.name, ".dvcignore", ".dvc/config", ".dvc/.gitignore", LAUNCHER)
 
 
-def init(folder: Path, source: Path | None = None, name: str | None = None) -> Iterator[str]:
-    """Yields a sentence for each thing done. In a project, only the collection is brought in."""
+def init(
+    folder: Path, source: Path | None = None, name: str | None = None, encoding: str | None = None
+) -> Iterator[str]:
+    """Make a project, or bring a collection into one. Yields a sentence for each thing done."""
     folder = folder.resolve()
     is_new = not (folder / LAUNCHER).exists()
     if is_new:
@@ -29,7 +33,7 @@ def init(folder: Path, source: Path | None = None, name: str | None = None) -> I
     collection, contents = None, None
     if source is not None:
         source = source.parent.resolve() / source.name if source.is_file() else source.resolve()
-        collection, contents = contents_of(source)
+        collection, contents = contents_of(source, encoding)
         _check_apart(folder, source, contents)
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
@@ -37,7 +41,7 @@ def init(folder: Path, source: Path | None = None, name: str | None = None) -> I
         if is_new:
             _write_template(own_repository)
             yield f"Made a project in {folder}."
-        write_atomically(SCRATCH / "paleotype-program", str(Path(sysconfig.get_path("scripts"), "paleotype")))
+        yield from suit_this_machine()
         # With the sample in the cache, `dvc checkout` can go back to it.
         if versioning.names_sample() and not DATA.exists():
             versioning.restore()
@@ -47,6 +51,16 @@ def init(folder: Path, source: Path | None = None, name: str | None = None) -> I
             yield f"data/ holds the collection {versioning.record(name)}."
         if own_repository:
             _first_commit()
+
+
+def suit_this_machine() -> Iterator[str]:
+    """Let the stages of the project in the working folder find this installation of paleotype."""
+    write_atomically(SCRATCH / "paleotype-program", str(Path(sysconfig.get_path("scripts"), "paleotype")))
+    pipeline = PIPELINE.read_bytes()
+    # DVC runs a stage through cmd.exe on Windows, where there is usually no `sh`.
+    if (sys.platform == "win32" or not shutil.which("sh")) and THROUGH_SH in pipeline:
+        write_atomically(PIPELINE, pipeline.replace(THROUGH_SH, b"stage: paleotype stage"))
+        yield f"{PIPELINE} now calls paleotype directly, so activate its environment before `dvc repro`."
 
 
 def _check_room(folder: Path) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from paleotype.errors import PaleotypeError
 from paleotype.files import write_atomically
 from paleotype.pipeline import paths as layout
 from paleotype.pipeline.paths import files_of
@@ -15,19 +16,35 @@ if TYPE_CHECKING:
     from paleotype.data.collection import Collection
 
 
+def run_stage(name: str, model: str | None) -> Iterator[str]:
+    """Run a stage in the project's folder, and yield the lines to print."""
+    from paleotype.config.loading import read_yaml
+    from paleotype.process_state import preserved_process_state
+
+    if {"project_format": layout.PROJECT_FORMAT} not in read_yaml(layout.PIPELINE).get("vars", ()):
+        raise PaleotypeError(
+            "This project was made by an earlier paleotype. Run `paleotype upgrade`, which keeps your edits."
+        )
+    with preserved_process_state():
+        yield from COMMON_STAGES[name]() if model is None else MODEL_STAGES[name](model)
+
+
 def ingest() -> Iterator[str]:
+    """Bring `data.dvc` up to date, and list the labelled pages."""
     from paleotype.pipeline import ingest as ingesting
 
     yield ingesting.ingest()
 
 
 def configure() -> Iterator[str]:
+    """Check every setting, and write each model's plan."""
     from paleotype.pipeline import params as planning
 
     yield from planning.configure()
 
 
 def audit() -> Iterator[str]:
+    """Write the audit, stop at an unreadable image, and group the near-duplicates."""
     from paleotype.data.manifest import write_manifest
     from paleotype.pipeline.params import read_params
     from paleotype.reports import audit
@@ -40,6 +57,7 @@ def audit() -> Iterator[str]:
 
 
 def split() -> Iterator[str]:
+    """Give each page its split."""
     from paleotype.data.manifest import write_manifest
     from paleotype.data.splits import split_collection
     from paleotype.pipeline.params import read_params
@@ -53,6 +71,7 @@ def split() -> Iterator[str]:
 
 
 def prepare(model: str) -> Iterator[str]:
+    """Decode the training and validation pages into the cache, in the model's view."""
     from paleotype.data import cache as prepared
     from paleotype.pipeline.params import planned_config
 
@@ -62,6 +81,7 @@ def prepare(model: str) -> Iterator[str]:
 
 
 def sweep(model: str) -> Iterator[str]:
+    """Search the keys that are `auto`, and write the winning settings."""
     from paleotype.config.loading import read_yaml
     from paleotype.config.space import Dimension
     from paleotype.pipeline.params import planned_config, write_yaml
@@ -84,67 +104,71 @@ def sweep(model: str) -> Iterator[str]:
 
 
 def train(model: str) -> Iterator[str]:
+    """Train and register a model. The comparison decides whether it becomes the champion."""
+    from paleotype import api
+    from paleotype.comparing import cheap_folds
     from paleotype.config.loading import read_yaml
+    from paleotype.evaluation.evaluate import Evaluation, save_evaluation
     from paleotype.pipeline.params import planned_config, read_params
-    from paleotype.tracking.experiments import train_tracked
-    from paleotype.tracking.records import score_line
 
-    files = files_of(model)
-    tracked = train_tracked(
-        _pages(layout.TRAINING),
-        planned_config(model, read_yaml(files.winner)),
-        files.model,
-        read_params().folds,
-    )
+    files, params, pages = files_of(model), read_params(), _pages(layout.TRAINING)
+    config = planned_config(model, read_yaml(files.winner))
+    folds = params.folds if isinstance(params.folds, int) else cheap_folds(pages, config, params.split)
+    trained = api.train_on_split(pages, config, files.model, folds, contest=False)
+    save_evaluation(Evaluation(trained.validation_outcomes, 0, 0, 0), files.validation)
     # NaN, which stands for no validation books, is not JSON.
-    checks = [{k: v for k, v in asdict(check).items() if v == v} for check in tracked.trained.history]
-    _write_json(files.curves, checks)
-    yield score_line("validation", tracked.trained.validation)
-    yield from (f"note: {note}" for note in tracked.trained.notes)
-    yield tracked.standing
+    _write_json(
+        files.curves, [{k: v for k, v in asdict(check).items() if v == v} for check in trained.history]
+    )
+    yield from trained.summary()
 
 
 def evaluate(model: str) -> Iterator[str]:
+    """Score a model on the test books."""
+    from paleotype import api
     from paleotype.evaluation.evaluate import save_evaluation
-    from paleotype.evaluation.head_scores import flat_head_scores
     from paleotype.evaluation.leaks import without_seen_tests
     from paleotype.pipeline.params import planned_config
-    from paleotype.tracking.experiments import evaluate_tracked
-    from paleotype.tracking.records import headline, score_line
+    from paleotype.tracking.records import headline
 
     files = files_of(model)
-    collection = without_seen_tests(_pages(layout.SPLIT), planned_config(model, {}))
-    evaluation = evaluate_tracked(collection, files.model)
-    save_evaluation(evaluation, files.evaluation)
-    _write_json(files.metrics, headline(evaluation.scores) | flat_head_scores(evaluation.heads))
+    pages = without_seen_tests(_pages(layout.SPLIT), planned_config(model, {}))
+    result = api.score_test_books(pages, api.open_model(files.model, threads=1))
+    outcomes = result.evaluation.outcomes
+    save_evaluation(result.evaluation, files.evaluation)
+    _write_json(files.metrics, headline(outcomes))
     answers = [
         {"label": outcome.item.label, "answer": outcome.prediction.label or outcome.prediction.status}
-        for outcome in evaluation.outcomes
+        for outcome in outcomes
     ]
     _write_json(files.answers, answers)
-    yield score_line("test", evaluation.outcomes)
+    yield from result.score_lines()
 
 
 def compare() -> Iterator[str]:
+    """Compare the models, recommend one, and make it the champion."""
+    from paleotype import api
+    from paleotype.comparing import Entrant, conclude
     from paleotype.config.loading import flatten
     from paleotype.config.schema import AUTO
     from paleotype.evaluation.evaluate import load_evaluation
     from paleotype.pipeline.params import read_params
     from paleotype.reports.comparison import print_comparison
-    from paleotype.tracking.champion import champion_address
-    from paleotype.tracking.comparison import compare_evaluations
-    from paleotype.tracking.experiments import track_comparison
 
     params = read_params()
-    evaluations = {model: load_evaluation(files_of(model).evaluation) for model in params.models}
-    comparison = compare_evaluations(evaluations, layout.COMPARISON)
+    entrants = [
+        Entrant(
+            model,
+            load_evaluation(files.evaluation),
+            api.open_model(files.model, threads=1),
+            load_evaluation(files.validation).outcomes,
+        )
+        for model, files in zip(params.models, map(files_of, params.models), strict=True)
+    ]
     settings = {key: value for key, value in flatten(asdict(params)).items() if value != AUTO}
-    collection = _pages(layout.SPLIT)
-    track_comparison(collection, comparison, layout.COMPARISON, settings)
-    print_comparison(comparison)
-    yield f"The comparison is in {layout.COMPARISON / 'index.html'}, and the runs in `mlflow ui`."
-    if address := champion_address(collection):
-        yield f"To use the champion: paleotype classify SCANS -m {address}"
+    result = conclude(_pages(layout.SPLIT), entrants, layout.COMPARISON, settings)
+    print_comparison(result.comparison)
+    yield from ("", *result.conclusion())
 
 
 def _can_judge(collection: "Collection", model: str) -> bool:

@@ -1,5 +1,7 @@
 """A comparison of models, for the terminal, as a page, and as a table of doubtful labels."""
 
+import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +15,13 @@ from paleotype.errors import UnreadableImageError
 from paleotype.evaluation.comparison import Comparison, Standing
 from paleotype.evaluation.head_scores import in_words
 from paleotype.evaluation.intervals import SCORES, Interval
+from paleotype.evaluation.selection import Ranked
 from paleotype.evaluation.suspects import one_for_each_book
 from paleotype.io.decoding import read_scan
 from paleotype.io.pictures import data_uri
+from paleotype.io.report_mark import PAGE
 from paleotype.parallel import Executor
+from paleotype.reports.folders import Destination
 from paleotype.reports.pages import render_page
 from paleotype.reports.thumbnails import thumbnails
 from paleotype.spreadsheet import write_csv
@@ -27,11 +32,38 @@ PRINTED = 5
 THUMBNAIL = 280
 LETTERS = ViewConfig("patches", size=THUMBNAIL, line_height=40)  # large enough to judge the script by
 COSTS = ("training", "pages/s", "size")
+CHOICE = ("books", "log loss", "accuracy", "beside the first")
+METRICS, SUSPECTS = "comparison.json", "suspects.csv"
+ABOUT = ["comparison"]  # any comparison may replace another, which MLflow keeps
+
+
+def check_comparison_folder(folder: Path, collections: Iterable[Path]) -> None:
+    """Raise unless a comparison can be written to the folder with nothing lost. Call it before training."""
+    destination = Destination(folder, ABOUT)
+    destination.check(METRICS, SUSPECTS)
+    for collection in collections:
+        destination.check_apart_from(collection)
+
+
+def write_comparison(comparison: Comparison, folder: Path) -> list[Path]:
+    """Write the comparison's page, its figures as JSON and its table of doubtful labels. Return the files."""
+    files = {
+        METRICS: json.dumps(comparison.metrics(), indent=2) + "\n",
+        SUSPECTS: lambda path: _write_suspects(comparison, path),
+    }
+    Destination(folder, ABOUT).write(_page(comparison, Executor(1)), files)
+    return [folder / name for name in (PAGE, *files)]
 
 
 def print_comparison(comparison: Comparison) -> None:
+    """Print the tables, the likeliest wrong labels and the notes. The recommendation is left to follow."""
     console = Console(markup=False, emoji=False, highlight=False)
-    console.print(f"Scores in % on {comparison.basis}, with 95% intervals", style="bold", soft_wrap=True)
+    console.print(f"Ranking by log loss on {comparison.choice_basis}", style="bold", soft_wrap=True)
+    ranking = _table("model", *CHOICE)
+    for place in comparison.recommendation.ranking:
+        ranking.add_row(place.name, *_choice(place))
+    console.print(ranking)
+    console.print(f"\nScores in % on {comparison.basis}, with 95% intervals", style="bold", soft_wrap=True)
     scores = _table("model", *(name.replace(" ", "\n", 1) for name in SCORES.values()), *COSTS)
     for model in comparison.standings:
         scores.add_row(model.name, *map(_score, model.intervals.values()), *_costs(model))
@@ -42,7 +74,7 @@ def print_comparison(comparison: Comparison) -> None:
     if comparison.differences:
         console.print("\nDifferences on the same books, in points", style="bold")
         differences = _table("models", *SCORES.values())
-        for pair in comparison.differences:
+        for pair in comparison.differences[: len(comparison.standings) - 1]:  # those of the recommended model
             cells = (f"{interval.verdict}\n{_difference(interval)}" for interval in pair.intervals.values())
             differences.add_row(f"{pair.first}\nvs {pair.second}", *cells)
         console.print(differences)
@@ -58,7 +90,7 @@ def print_comparison(comparison: Comparison) -> None:
         console.print(f"note: {note}", soft_wrap=True)
 
 
-def comparison_page(comparison: Comparison, executor: Executor) -> str:
+def _page(comparison: Comparison, executor: Executor) -> str:
     suspects = one_for_each_book(comparison.suspects)[:PICTURED]
     items = [suspect.item for suspect in suspects]
     return render_page(
@@ -66,6 +98,8 @@ def comparison_page(comparison: Comparison, executor: Executor) -> str:
         comparison=comparison,
         score_names=SCORES,
         columns=[*SCORES.values(), *COSTS],
+        choice_columns=CHOICE,
+        choice=_choice,
         score=_score,
         difference=_difference,
         costs=_costs,
@@ -76,7 +110,7 @@ def comparison_page(comparison: Comparison, executor: Executor) -> str:
     )
 
 
-def write_suspects(comparison: Comparison, path: Path) -> None:
+def _write_suspects(comparison: Comparison, path: Path) -> None:
     header = ("path", "page", "book", "label", "suggestion", "label_probability", "suggestion_probability")
     rows = (
         (
@@ -98,6 +132,15 @@ def _table(first: str, *others: str) -> Table:
     # Fold rather than cut short, so that a narrow terminal loses no digit.
     columns = (Column(name, justify="right", overflow="fold") for name in others)
     return Table(Column(first, overflow="fold"), *columns, box=None, pad_edge=False)
+
+
+def _choice(place: Ranked) -> tuple[str, ...]:
+    verdicts = {"better": "worse", "worse": "better", "cannot tell": "cannot tell"}
+    lead = place.behind and place.behind.interval
+    beside = (
+        f"{verdicts[lead.verdict]}: {lead.value:+.2f} ({lead.low:+.2f}, {lead.high:+.2f})" if lead else ""
+    )
+    return f"{place.books:,}", f"{place.log_loss:.2f}", f"{place.accuracy:.1%}", beside
 
 
 def _score(interval: Interval) -> str:

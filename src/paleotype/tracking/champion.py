@@ -1,8 +1,9 @@
-"""Registering a model, and its contest with the holder of the `champion` alias."""
+"""The `champion` alias: which registered model holds it, and when it moves."""
 
 import math
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from paleotype.console import counted
@@ -10,6 +11,7 @@ from paleotype.data.collection import Collection
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.evaluate import evaluate
 from paleotype.evaluation.leaks import unseen
+from paleotype.evaluation.log_loss import log_loss_by_book, loss_difference
 from paleotype.evaluation.metrics import Outcome
 from paleotype.explain.exemplars import short_name
 from paleotype.explain.explanation import Explanation, explain
@@ -17,110 +19,165 @@ from paleotype.explain.subject import Subject, read_page
 from paleotype.inference.model_file import mark
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
-from paleotype.tracking import CHAMPION, Experiment, Registry, Run
+from paleotype.tracking import Experiment, Registry, Run
 from paleotype.workspace import dvc_experiment
 
 EXPLANATION = "explanation"  # a folder of the run's artifacts
 EXPLAINED_PARTS = ["map", "occlusion", "features", "typical"]  # those that take seconds with any model
 SEARCHED_PAGES = 32
+TIE, NEAR_TIE = 1e-6, 0.1  # of log loss
 
 
-def register(
+@dataclass(frozen=True)
+class Contender:
+    """A trained model, its answers for the validation pages, and the collection that it learned from."""
+
+    model: Model
+    validation: Sequence[Outcome]
+    collection: Collection
+
+    @property
+    def name(self) -> str:
+        """Return the name of the model's config."""
+        return self.model.info.config["name"]
+
+    @property
+    def out_of_fold(self) -> bool:
+        """Tell whether the validation answers come from cross-validation."""
+        return bool(self.model.info.provenance.get("folds"))
+
+    @property
+    def held_out(self) -> list[Outcome]:
+        """Return the validation answers for books of which no page was trained on."""
+        trained = set() if self.out_of_fold else {item.group for item in self.collection.part("train").items}
+        return [outcome for outcome in self.validation if outcome.item.group not in trained]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Return the labels that the model learned, by the `mark` of each page."""
+        return {mark(item.key): item.label for item in self.collection.part("train", "val").items}
+
+
+def register(experiment: Experiment, run: Run, contender: Contender) -> str:
+    """Make the run's model a version of the collection's registered model, and return its number."""
+    with experiment.store.locked():
+        return Registry(experiment).register(run, contender.model, contender.held_out, contender.labels)
+
+
+def challenge(
     experiment: Experiment,
-    run: Run,
-    model: Model,
-    validation: Sequence[Outcome],
-    collection: Collection,
+    version: str,
+    contender: Contender,
     executor: Executor,
+    *,
+    recommended: bool = False,
 ) -> str:
-    """Make the run's model a version of the collection's, and say what became of the alias."""
-    out_of_fold = bool(model.info.provenance["folds"])
-    trained_books = set() if out_of_fold else {item.group for item in collection.part("train").items}
-    fair = [outcome for outcome in validation if outcome.item.group not in trained_books]
-    answers = {mark(outcome.item.key): outcome.prediction.label for outcome in fair}
+    """Give a registered version the alias if it beats the holder, and say what happened.
+
+    A model that a comparison has `recommended` takes the alias unless the holder is clearly better.
+    """
     registry = Registry(experiment)
     with experiment.store.locked():
-        tags = {key: model.info.config[key] for key in ("name", "profile")}
-        version = registry.register(run, tags, answers, _labels(collection))
-        if dvc_experiment():
-            wins, reason = False, "A DVC experiment never takes the alias champion"
-        elif 2 * len(fair) <= len(validation):
-            wins, reason = False, "Without validation books of its own it cannot be champion"
-        elif holder := registry.champion():
-            try:
-                wins, reason = _contest(registry, holder, fair, collection, not out_of_fold, executor)
-            except PaleotypeError as error:  # no reason to lose a model that has just been trained
-                wins, reason = False, f"The champion stays, unchallenged: {str(error).rstrip('.')}"
-        else:
-            wins, reason = True, "It is the first champion"
+        holder = registry.champion()
+        if holder == version:
+            return f"{contender.name} stays the champion."
+        wins, reason = _contest(registry, holder, contender, executor, recommended)
         if wins:
             registry.crown(version)
-    run.log_tags({"champion": reason})
-    if wins:
-        log_explanation(run, model, fair, collection, executor)
-    return f"Registered as models:/{registry.name}/{version}. {reason}."
-
-
-def champion_address(collection: Collection) -> str | None:
-    registry = Registry(Experiment(collection))
-    return f"models:/{registry.name}@{CHAMPION}" if registry.champion() else None
+    if run := experiment.find(registry.run_id(version)):
+        run.log_tags({"champion": reason})
+        if wins:
+            log_explanation(run, contender, executor)
+    return f"{reason}."
 
 
 def _contest(
-    registry: Registry,
-    holder: str,
-    challenger: Sequence[Outcome],
-    collection: Collection,
-    ask_holder: bool,
-    executor: Executor,
+    registry: Registry, holder: str | None, contender: Contender, executor: Executor, recommended: bool
 ) -> tuple[bool, str]:
-    """On the challenger's validation books, less those that the holder was trained on."""
-    answers = registry.answers(holder)
-    enough = min(len(answers), len(challenger)) / 2
-    # Out-of-fold answers cover the holder's test books as well, and those must not be asked about.
-    if ask_holder:
-        model = Model(registry.model_file(holder), 1)
-        new = unseen(collection.having(outcome.item for outcome in challenger), set(model.info.seen))
+    name = contender.name
+    if dvc_experiment():
+        return False, "A DVC experiment never takes the alias champion"
+    if 2 * len(contender.held_out) <= len(contender.validation):
+        return False, f"Without validation books of its own, {name} cannot be champion"
+    if holder is None:
+        return True, f"{name} is the first champion"
+    rival = f"the earlier {registry.model_name(holder)}"
+    stays = f"T{rival[1:]} stays champion"
+    try:
+        ours, theirs = _shared_outcomes(registry, holder, contender, executor)
+        outdated = _outdated(registry.labels(holder), contender.labels)
+    except PaleotypeError as error:  # no reason to lose a model that has just been trained
+        return False, f"{stays}, unchallenged: {str(error).rstrip('.')}"
+    if not ours:
+        if recommended:
+            return True, f"{name} is the new champion"
+        return False, f"{stays}: the two have too few validation books in common"
+
+    if any(outcome.prediction.label and not outcome.prediction.probabilities for outcome in theirs):
+        # Version 0.1 registered the holder and kept no probabilities, so only right answers can count.
+        own, other = (f"{counted(sum(o.correct for o in each), 'page')} right" for each in (ours, theirs))
+        ours, theirs = _as_certain(ours), _as_certain(theirs)
+    else:
+        own, other = (f"a log loss of {log_loss_by_book(each):.2f}" for each in (ours, theirs))
+    difference = loss_difference(ours, theirs)
+    assert difference is not None
+    unit = "validation book" if contender.collection.has_books else "validation page"
+    result = f"{name} has {own} and {rival} {other}, on the same {counted(difference.books, unit)}"
+    if recommended and difference.interval.verdict != "worse":
+        return True, f"{name} is the new champion"
+    if difference.interval.value > TIE:
+        return True, f"{name} is the new champion: {result}"
+    # Otherwise a model of the labels that the user has just corrected could stay for good.
+    if outdated and difference.interval.value > -NEAR_TIE:
+        return True, f"{name} is the new champion: {result}, and labels have changed since that was trained"
+    return False, f"{stays}: {result}"
+
+
+def _as_certain(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return [
+        Outcome(each.item, replace(each.prediction, probabilities={each.prediction.label or "": 1.0}))
+        for each in outcomes
+    ]
+
+
+def _shared_outcomes(
+    registry: Registry, holder: str, contender: Contender, executor: Executor
+) -> tuple[list[Outcome], list[Outcome]]:
+    """Give both models' answers for the pages that neither was trained on; none if those are too few."""
+    answers, held_out = registry.answers(holder), contender.held_out
+    enough = min(len(answers), len(held_out)) / 2
+    # Out-of-fold answers can cover the holder's test books as well, and those must not be asked about.
+    if not contender.out_of_fold or contender.collection.part("test"):
+        model = registry.model(holder)
+        new = unseen(contender.collection.having(outcome.item for outcome in held_out), set(model.info.seen))
         for outcome in evaluate(model, new, executor).outcomes if new else ():
-            answers[mark(outcome.item.key)] = outcome.prediction.label
-    shared = [outcome for outcome in challenger if mark(outcome.item.key) in answers]
-    if not shared or len(shared) < enough:
-        return False, f"Version {holder} stays champion: the two have too few validation books in common"
-    own = sum(outcome.correct for outcome in shared)
-    other = sum(answers[mark(outcome.item.key)] == outcome.item.label for outcome in shared)
-    result = (
-        f"{own} right to version {holder}'s {other}, of the same {counted(len(shared), 'validation page')}"
-    )
-    # Ties are common on a few books, and would keep a model of the labels that the user has just mended.
-    if own == other and _outdated(registry.labels(holder), _labels(collection)):
-        return True, f"It is the new champion: {result}, and labels have changed since that was trained"
-    return own > other, f"{'It is the new champion' if own > other else 'The champion stays'}: {result}"
-
-
-def _labels(collection: Collection) -> dict[str, str]:
-    return {mark(item.key): item.label for item in collection.part("train", "val").items}
+            answers[mark(outcome.item.key)] = outcome.prediction
+    ours = [outcome for outcome in held_out if mark(outcome.item.key) in answers]
+    if len(ours) < enough:
+        return [], []
+    return ours, [Outcome(outcome.item, answers[mark(outcome.item.key)]) for outcome in ours]
 
 
 def _outdated(learned: Mapping[str, str], now: Mapping[str, str]) -> bool:
-    """Whether a page has been relabelled, or a class added."""
+    """Tell whether a page has been relabelled, or a class added."""
     relabelled = any(now.get(page, label) != label for page, label in learned.items())
     return relabelled or not set(now.values()) <= set(learned.values())
 
 
-def log_explanation(
-    run: Run, model: Model, validation: Sequence[Outcome], collection: Collection, executor: Executor
-) -> None:
-    """Of one validation page. Test pages are never looked at."""
-    items = sorted((each.item for each in validation if each.prediction.label), key=lambda item: item.label)
+def log_explanation(run: Run, contender: Contender, executor: Executor) -> None:
+    """Store an explanation of the model's answer for one validation page. No test page is looked at."""
+    model = contender.model
+    answered = (outcome.item for outcome in contender.held_out if outcome.prediction.label)
+    items = sorted(answered, key=lambda item: item.label)
     if not items:
         return
-    searched = collection.having(items[:: math.ceil(len(items) / SEARCHED_PAGES)])
+    searched = contender.collection.having(items[:: math.ceil(len(items) / SEARCHED_PAGES)])
     try:
         page = read_page(model, items[0].ref, short_name(items[0]))
         subject = Subject(model, model.info.heads[0], page)
         with tempfile.TemporaryDirectory() as folder:
             explanation = Explanation(subject, collection=searched, count=4, executor=executor)
-            explain(explanation, EXPLAINED_PARTS, Path(folder), model.info.config["name"])
+            explain(explanation, EXPLAINED_PARTS, Path(folder), contender.name)
             run.log_folder(Path(folder), EXPLANATION)
     except Exception as error:  # no picture is worth a failed stage, whose model DVC would not keep
         run.log_notes([f"The champion could not be explained: {error}"])

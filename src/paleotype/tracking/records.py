@@ -6,10 +6,10 @@ from dataclasses import asdict
 
 from paleotype.config.loading import flatten
 from paleotype.config.schema import ModelConfig
-from paleotype.console import counted
 from paleotype.data.collection import Collection
-from paleotype.evaluation.head_scores import flat_head_scores, head_scores, in_words
-from paleotype.evaluation.metrics import Outcome, Scores, score
+from paleotype.evaluation.head_scores import flat_head_scores, head_scores
+from paleotype.evaluation.log_loss import log_loss_by_book
+from paleotype.evaluation.metrics import Outcome, score
 from paleotype.tracking import Run, safe_name
 from paleotype.training.history import Check
 
@@ -27,7 +27,7 @@ HASH_LENGTH = 16
 
 
 def log_config(run: Run, config: ModelConfig, collection: Collection) -> None:
-    """Of the collection, only what training is given."""
+    """Record the config's keys, and the part of the collection that training is given."""
     settings = flatten({key: value for key, value in asdict(config).items() if key not in config.unused})
     training = collection.part("train", "val")
     sizes = {f"{part}_pages": len(collection.part(part)) for part in ("train", "val")}
@@ -35,9 +35,11 @@ def log_config(run: Run, config: ModelConfig, collection: Collection) -> None:
     run.log_params(
         {"model": settings.pop("name"), **settings, "collection": collection.name, **sizes, **hashes}
     )
+    run.log_dataset(training, "training")
 
 
 def hashes_of(collection: Collection) -> dict[str, str]:
+    """Return the parameters that identify a collection's pages and their split."""
     return {
         "collection_hash": collection.digest[:HASH_LENGTH],
         "split_hash": collection.split_digest[:HASH_LENGTH],
@@ -45,6 +47,7 @@ def hashes_of(collection: Collection) -> dict[str, str]:
 
 
 def log_check(run: Run, check: Check) -> None:
+    """Record one point of the training curves."""
     values = {
         name: value for name, value in asdict(check).items() if name != "step" and not math.isnan(value)
     }
@@ -52,30 +55,20 @@ def log_check(run: Run, check: Check) -> None:
 
 
 def log_scores(run: Run, part: str, outcomes: Sequence[Outcome]) -> None:
+    """Record the scores of these outcomes, under names that start with `part`."""
     if outcomes:
-        scores = score(outcomes)
-        metrics = {f"{part}_{name}": value for name, value in headline(scores).items()}
-        for name, value in flat_head_scores(head_scores(outcomes)).items():
-            metrics[f"{part}_{safe_name(name)}"] = value
-        for label, of_class in scores.by_class.items():
-            for name in ("precision", "recall", "f1"):
-                metrics[f"{part}_per_class/{name}/{safe_name(label)}"] = getattr(of_class, name)
-        run.log_metrics(metrics)
-
-
-def headline(scores: Scores) -> dict[str, float]:
-    return {name: value for name in HEADLINE if (value := getattr(scores, name)) is not None}
-
-
-def score_line(part: str, outcomes: Sequence[Outcome]) -> str:
-    if not outcomes:
-        return f"{part}: no pages, so no score"
-    scores = score(outcomes)
-    books = f" of {counted(scores.books, 'book')}" if any(outcome.item.book for outcome in outcomes) else ""
-    pages = counted(scores.pages, "page")
-    lines = [f"{part}: accuracy {scores.accuracy:.1%}, macro-F1 {scores.macro_f1:.3f}, on {pages}{books}"]
-    if scores.ok_precision is not None and part != "validation":  # on which the threshold was fitted
-        lines.append(
-            f"  ok: {scores.ok_share:.1%} of the pages, and {scores.ok_precision:.1%} of those are right"
+        run.log_metrics({f"{part}_{safe_name(name)}": value for name, value in headline(outcomes).items()})
+        run.log_metrics(
+            {
+                f"{part}_per_class/{name}/{safe_name(label)}": getattr(of_class, name)
+                for label, of_class in score(outcomes).by_class.items()
+                for name in ("precision", "recall", "f1")
+            }
         )
-    return "\n".join([*lines, *(f"  {name}: {in_words(own)}" for name, own in head_scores(outcomes).items())])
+
+
+def headline(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    """Return the scores that are not of a single class, by name."""
+    scores = score(outcomes)
+    overall = {name: value for name in HEADLINE if (value := getattr(scores, name)) is not None}
+    return overall | {"log_loss": log_loss_by_book(outcomes)} | flat_head_scores(head_scores(outcomes))

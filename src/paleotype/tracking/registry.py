@@ -5,51 +5,100 @@ import json
 import shutil
 import tempfile
 import warnings
-from importlib.metadata import version
+from collections.abc import Mapping, Sequence
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Any
 
 import mlflow.pyfunc
+import onnxruntime
+from mlflow.entities import LoggedModelOutput
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.types import ColSpec, Schema
 
 from paleotype.errors import PaleotypeError
+from paleotype.evaluation.log_loss import LEAST_PROBABILITY
+from paleotype.evaluation.metrics import Outcome
 from paleotype.files import cache_folder, write_atomically
+from paleotype.inference.model_file import mark
+from paleotype.inference.prediction import Prediction
+from paleotype.inference.predictor import Model
 from paleotype.tracking.runs import Experiment, Run
-from paleotype.tracking.store import Store, unless_it_exists
+from paleotype.tracking.store import Store, safe_name, unless_it_exists
 
 CHAMPION = "champion"
+IDENTITY = "model_identity"  # a tag of runs and versions
 MODEL_FOLDER = "model"
 MODEL_FILE = "model.onnx"
 ANSWERS_FILE = "validation_answers.json"
 LABELS_FILE = "labels.json"
+LOADER = "paleotype.service.mlflow_model"
 # paleotype's own code travels with each model, so that serving it installs only these.
 SERVING_NEEDS = (
-    *("annotated-types", "mlflow", "numpy", "onnxruntime", "opencv-python-headless"),
-    *("pillow", "platformdirs", "pypdfium2", "pyvips[binary]", "simplejpeg"),
+    *("annotated-types", "filelock", "httpx", "lxml", "mlflow", "numpy", "onnxruntime"),
+    *(
+        "opencv-python-headless",
+        "pillow",
+        "platformdirs",
+        "pypdfium2",
+        "pyvips[binary]",
+        "simplejpeg",
+        "tqdm",
+    ),
 )
 
 
-def log_model(run: Run, model_file: Path) -> None:
-    """Store the file with the run, in the form that `mlflow models serve` takes."""
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+def log_model(run: Run, model: Model) -> None:
+    """Store the model in the form that `mlflow models serve` takes, and link it to the run."""
+    client, name = run.store.client, model.info.config["name"]
+    logged = client.create_logged_model(
+        client.get_run(run.id).info.experiment_id,
+        safe_name(name),
+        run.id,
+        params={"model": name, "profile": model.info.config["profile"]},
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = _as_mlflow_model(model, Path(scratch))
+        run.log_folder(folder, MODEL_FOLDER)
+        run.store.artifacts(logged.artifact_location).log_artifacts(str(folder))
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, step=0)])
+    run.log_tags({IDENTITY: model.identity})
+    run.model_id = logged.model_id
+
+
+def serving_requirements() -> list[str]:
+    """List the packages that a served model needs, at the versions that are installed here."""
+    requirements = []
+    for need in SERVING_NEEDS:
+        try:
+            # onnxruntime-gpu has the same module and version under another package name.
+            installed = onnxruntime.__version__ if need == "onnxruntime" else version(need.partition("[")[0])
+            requirements.append(f"{need}=={installed}")
+        except PackageNotFoundError:  # another build stands in for it, as opencv-python can
+            requirements.append(need)
+    return requirements
+
+
+def _as_mlflow_model(model: Model, scratch: Path) -> Path:
+    package = Path(__file__).parents[1]
+    for source in package.rglob("*.py"):
+        copy = scratch / "paleotype" / source.relative_to(package)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+    (scratch / MODEL_FILE).write_bytes(model.content)
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*input example")  # it would be a copy of one of the user's scans
-        folder = Path(scratch)
-        package = Path(__file__).parents[1]
-        for source in package.rglob("*.py"):
-            copy = folder / "paleotype" / source.relative_to(package)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, copy)
         mlflow.pyfunc.save_model(
-            str(folder / MODEL_FOLDER),
-            loader_module="paleotype.service.mlflow_model",
-            data_path=str(shutil.copyfile(model_file, folder / MODEL_FILE)),
-            code_paths=[str(folder / "paleotype")],
+            str(scratch / MODEL_FOLDER),
+            loader_module=LOADER,
+            data_path=str(scratch / MODEL_FILE),
+            code_paths=[str(scratch / "paleotype")],
             signature=ModelSignature(Schema([ColSpec("binary", "image")])),
-            pip_requirements=[f"{name}=={version(name.partition('[')[0])}" for name in SERVING_NEEDS],
+            pip_requirements=serving_requirements(),
         )
-        run.log_folder(folder / MODEL_FOLDER, MODEL_FOLDER)
+    return scratch / MODEL_FOLDER
 
 
 class Registry:
@@ -57,37 +106,72 @@ class Registry:
 
     def __init__(self, experiment: Experiment) -> None:
         self.store, self.name = experiment.store, experiment.name
+        self.champion_address = f"models:/{self.name}@{CHAMPION}"
         with unless_it_exists():
             self.store.client.create_registered_model(self.name)
 
     def register(
-        self, run: Run, tags: dict[str, str], answers: dict[str, str | None], labels: dict[str, str]
+        self, run: Run, model: Model, validation: Sequence[Outcome], labels: Mapping[str, str]
     ) -> str:
-        """Its `answers` on validation pages and the `labels` that it learned are kept for contests."""
+        """Make the run's logged model a new version, and return its number.
+
+        Its answers for the `validation` pages and the `labels` that it learned are kept for contests.
+        """
+        answers = {mark(outcome.item.key): _stored_answer(outcome.prediction) for outcome in validation}
         run.log_text(json.dumps(answers), f"{MODEL_FOLDER}/{ANSWERS_FILE}")
         run.log_text(json.dumps(labels), f"{MODEL_FOLDER}/{LABELS_FILE}")
-        source = f"{self.store.client.get_run(run.id).info.artifact_uri}/{MODEL_FOLDER}"
-        return str(self.store.client.create_model_version(self.name, source, run.id, tags).version)
+        tags = {key: model.info.config[key] for key in ("name", "profile")} | {IDENTITY: model.identity}
+        source = f"{run.artifact_location()}/{MODEL_FOLDER}"
+        created = self.store.client.create_model_version(
+            self.name, source, run.id, tags, model_id=run.model_id
+        )
+        return str(created.version)
+
+    def version_of(self, model: Model) -> str | None:
+        """Return the version that holds this model file, if there is one."""
+        wanted = f"name = '{self.name}' AND tags.{IDENTITY} = '{model.identity}'"
+        return next((str(found.version) for found in self.store.client.search_model_versions(wanted)), None)
 
     def champion(self) -> str | None:
+        """Return the version that holds the alias, if one does."""
         holder = self.store.client.get_registered_model(self.name).aliases.get(CHAMPION)
         return None if holder is None else str(holder)
 
     def crown(self, model_version: str) -> None:
+        """Give the alias to this version."""
         self.store.client.set_registered_model_alias(self.name, CHAMPION, model_version)
 
-    def model_file(self, model_version: str) -> bytes:
-        return _read(self.store, self.name, model_version, f"data/{MODEL_FILE}")
+    def model_name(self, model_version: str) -> str:
+        """Return the name of the config that a version was trained with."""
+        return self.store.client.get_model_version(self.name, model_version).tags.get("name", "the model")
 
-    def answers(self, model_version: str) -> dict[str, str | None]:
-        return json.loads(_read(self.store, self.name, model_version, ANSWERS_FILE))
+    def run_id(self, model_version: str) -> str | None:
+        """Return the id of the run that a version came from."""
+        return self.store.client.get_model_version(self.name, model_version).run_id
+
+    def model(self, model_version: str) -> Model:
+        """Open a version's model file."""
+        return Model(_read(self.store, self.name, model_version, f"data/{MODEL_FILE}"), 1)
+
+    def answers(self, model_version: str) -> dict[str, Prediction]:
+        """Return a version's answers for its validation pages, by the `mark` of each page."""
+        stored = json.loads(_read(self.store, self.name, model_version, ANSWERS_FILE))
+        # Version 0.1 stored the label alone.
+        fields = {page: each if isinstance(each, dict) else {"label": each} for page, each in stored.items()}
+        return {page: Prediction("uncertain", **each) for page, each in fields.items()}
 
     def labels(self, model_version: str) -> dict[str, str]:
+        """Return the labels that a version learned, by the `mark` of each page."""
         return json.loads(_read(self.store, self.name, model_version, LABELS_FILE))
 
 
+def _stored_answer(prediction: Prediction) -> dict[str, Any]:
+    likely = {label: share for label, share in prediction.probabilities.items() if share > LEAST_PROBABILITY}
+    return {"label": prediction.label, "probabilities": likely}
+
+
 def download_model(uri: str) -> Path:
-    """The model file of `models:/NAME@ALIAS` or `models:/NAME/VERSION`, as a local file."""
+    """Fetch the model file of `models:/NAME@ALIAS` or `models:/NAME/VERSION`, and return its local path."""
     address = uri.removeprefix("models:/")
     name, separator, which = address.rpartition("@" if "@" in address else "/")
     if not (name and which) or (separator == "/" and not which.isdecimal()):
@@ -115,10 +199,9 @@ def download_model(uri: str) -> Path:
 
 def _read(store: Store, name: str, model_version: str, file: str) -> bytes:
     location = store.client.get_model_version_download_uri(name, model_version)
-    with tempfile.TemporaryDirectory() as scratch, store.artifacts():
+    with tempfile.TemporaryDirectory() as scratch:
         try:
-            repository = get_artifact_repository(location, store.client.tracking_uri)
-            return Path(repository.download_artifacts(file, scratch)).read_bytes()
+            return Path(store.artifacts(location).download_artifacts(file, scratch)).read_bytes()
         except (MlflowException, OSError) as error:
             raise PaleotypeError(
                 f"{file} of models:/{name}/{model_version} cannot be read from {location}. "

@@ -3,20 +3,21 @@ import json
 from dataclasses import replace
 
 import lxml.html
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from paleotype.cli import main
-from paleotype.config.loading import flatten
 from paleotype.config.schema import SplitConfig
 from paleotype.data.reading import read_collection
+from paleotype.evaluation.comparison import compare_models
 from paleotype.evaluation.evaluate import Evaluation
 from paleotype.parallel import Executor
-from paleotype.reports.comparison import print_comparison
-from paleotype.tracking.comparison import compare_evaluations
+from paleotype.reports.comparison import print_comparison, write_comparison
 from paleotype.training.train import cross_validate
-from support.models import TINY, tiny_config, tiny_model
-from support.outcomes import answered
+from support.models import tiny_config, tiny_model
+from support.outcomes import answered, simulated
+from support.projects import runs
 
 
 def test_the_report_ranks_models_and_pictures_a_wrong_label(rendered_pages, tmp_path, capsys):
@@ -29,7 +30,8 @@ def test_the_report_ranks_models_and_pictures_a_wrong_label(rendered_pages, tmp_
         "poor": Evaluation(poor, 50, 10**6, 3, ("Only mine.",)),
         "good": Evaluation(good, 20, 10**7, 60),
     }
-    comparison = compare_evaluations(evaluations, tmp_path)
+    comparison = compare_models(evaluations)
+    write_comparison(comparison, tmp_path)
 
     metrics = json.loads((tmp_path / "comparison.json").read_text())
     assert list(metrics) == ["good", "poor"]
@@ -41,31 +43,49 @@ def test_the_report_ranks_models_and_pictures_a_wrong_label(rendered_pages, tmp_
     page = lxml.html.parse(tmp_path / "index.html").getroot()
     [figure] = page.xpath("//figure")
     assert len(figure.xpath(".//img")) == 2 and "2 of the book's 2 pages" in figure.text_content()
+    assert "Recommended: good." in page.text_content()
     print_comparison(comparison)
     for text in (page.text_content(), capsys.readouterr().out):
         assert all(words in text for words in ("better", "[b]<i>x", "poor: Only mine.", "10.0 MB"))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("options", "basis"), [([], "6 test pages of 3 books"), (["--folds=2"], "30 pages of 15 books")]
-)
-def test_the_command_trains_compares_and_records(rendered_pages, tmp_path, monkeypatch, options, basis):
-    from mlflow import MlflowClient
+def test_the_test_books_play_no_part_in_the_choice():
+    tests, held_out = (
+        simulated(np.random.default_rng(0), 30, 0.99, 0.3),
+        simulated(np.random.default_rng(1), 30, 0.3, 0.99),
+    )
+    comparison = compare_models(
+        {name: Evaluation(each, 1, 1, 1) for name, each in zip("ab", tests, strict=True)},
+        dict(zip("ab", held_out, strict=True)),
+    )
+    assert [model.name for model in comparison.standings] == list(comparison.metrics()) == ["b", "a"]
+    assert comparison.recommendation.model == "b"
 
+
+def test_folds_score_every_book_and_are_recorded(rendered_pages, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
-    settings = [f"--set={key}={value}" for key, value in flatten(TINY).items()]
-    models = ["--model=patchnet", "--model=baseline", "--profile=sample", "--workers=1"]
-    result = CliRunner().invoke(main, ["compare", str(rendered_pages), *models, *settings, *options])
-    assert result.exit_code == 0, result.output
-    assert basis in result.output and "Differences" in result.output
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    arguments = [
+        "compare",
+        str(rendered_pages),
+        "--model=lpq-svm",
+        "--model=lpq-knn",
+        "--folds=2",
+        "--workers=1",
+    ]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert "30 pages of 15 books, in 2 folds" in result.output
 
-    client = MlflowClient()
-    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-    [run] = client.search_runs(experiments, "run_name = 'comparison'")
     metrics = json.loads((tmp_path / "comparison/comparison.json").read_text())
-    assert run.data.metrics["baseline/macro_f1_low"] == metrics["baseline"]["macro_f1_low"]
+    assert result.output.splitlines()[-1].startswith(f"Recommended: {next(iter(metrics))}. ")
+    [run] = runs(tmp_path, "comparison")
+    assert run.data.metrics["lpq-knn/macro_f1_low"] == metrics["lpq-knn"]["macro_f1_low"]
+    folded = {each.data.params["model"]: each.data.metrics for each in runs(tmp_path, "cross-validation")}
+    assert folded["lpq-svm"]["validation_log_loss"] == pytest.approx(metrics["lpq-svm"]["log_loss"], abs=1e-4)
+
+    (tmp_path / "comparison/suspects.csv").write_text("my own remarks")
+    again = CliRunner().invoke(main, arguments)
+    assert again.exit_code == 1 and "has been changed" in again.output and "Training" not in again.output
 
 
 def test_a_model_gains_nothing_from_books_that_its_start_has_seen(rendered_pages, tmp_path):
@@ -80,9 +100,7 @@ def test_a_model_gains_nothing_from_books_that_its_start_has_seen(rendered_pages
     assert f"Left out {len(known)} test pages" in started.notes[-1]
 
     right_on_new = [answered(item, item.label if item.key in new else "x") for item in collection.items]
-    comparison = compare_evaluations(
-        {"started": started, "other": Evaluation(right_on_new, 1, 1, 1)}, tmp_path
-    )
+    comparison = compare_models({"started": started, "other": Evaluation(right_on_new, 1, 1, 1)})
     assert comparison.metrics()["other"]["accuracy"] == 1
 
 

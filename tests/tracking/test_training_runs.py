@@ -1,13 +1,17 @@
 """`paleotype train`, its run and the champion, against a real MLflow database."""
 
 import shutil
+import socket
+import subprocess
 import sys
 from contextlib import chdir
 from dataclasses import replace
-from importlib.metadata import packages_distributions
+from importlib.metadata import PackageNotFoundError, packages_distributions
 from pathlib import Path
 
 import grimp
+import onnxruntime
+import psutil
 import pytest
 import yaml
 from click.testing import CliRunner
@@ -17,19 +21,22 @@ from mlflow import MlflowClient
 from mlflow.utils.validation import _validate_metric_name, _validate_model_name
 
 import paleotype
+from paleotype.api import score_test_books
 from paleotype.cli import main
 from paleotype.config.schema import SplitConfig
 from paleotype.data.reading import read_collection
 from paleotype.data.splits import split_collection
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.evaluate import evaluate
-from paleotype.evaluation.metrics import Outcome
-from paleotype.inference.prediction import Prediction
+from paleotype.evaluation.log_loss import log_loss_by_book
 from paleotype.parallel import Executor
 from paleotype.tracking import Experiment, Registry, log_model, safe_name
-from paleotype.tracking.champion import register
-from paleotype.tracking.experiments import evaluate_tracked
-from paleotype.tracking.registry import SERVING_NEEDS
+from paleotype.tracking.champion import Contender, challenge, register
+from paleotype.tracking.leaderboard import update_leaderboard
+from paleotype.tracking.registry import SERVING_NEEDS, serving_requirements
+from paleotype.tracking.store import Store
+from paleotype.workspace import sqlite_url
+from support.outcomes import answered
 from support.projects import TINY_MODEL, commit, free_port, run, runs
 
 AWKWARD = "textualis (formata) @ $x_{"
@@ -43,7 +50,7 @@ def train(*arguments):
 @pytest.fixture(scope="module")
 def trained(rendered_pages, tmp_path_factory):
     """A folder in which one model was trained, and which was then renamed; and what was printed."""
-    first = tmp_path_factory.mktemp("tracking") / "first"
+    first = tmp_path_factory.mktemp("tracking") / "first%20one?"
     shutil.copytree(rendered_pages, first / "scans")
     (first / "scans/cmtt10").rename(first / "scans" / AWKWARD)
     (first / "tiny.yaml").write_text(yaml.safe_dump(TINY_MODEL))
@@ -54,7 +61,7 @@ def trained(rendered_pages, tmp_path_factory):
         with chdir(first):
             result = train("-o", "model.onnx")
         assert result.exit_code == 0, result.output
-        moved = first.rename(first.with_name("moved on"))
+        moved = first.rename(first.with_name("moved on%20to #2?"))
         patch.chdir(moved)
         yield moved, result.stdout
     assert not first.exists()
@@ -83,7 +90,7 @@ def test_the_run_holds_everything_and_survives_a_move(trained, collection):
     assert metrics[f"test_per_class/recall/{safe_name(AWKWARD)}"] == scores.by_class[AWKWARD].recall
     assert min(metrics["training_seconds"], metrics["pages_per_second"]) > 0
 
-    client = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
+    client = MlflowClient(sqlite_url(folder / "mlflow.db"))
     assert [
         point.step for point in client.get_metric_history(found.info.run_id, "training_curve/val_loss")
     ] == [2, 4]
@@ -95,7 +102,7 @@ def test_the_run_holds_everything_and_survives_a_move(trained, collection):
 
 def test_scoring_other_pages_overwrites_no_score(trained, collection):
     fewer = collection.having(item for item in collection.items if item != collection.part("test").items[0])
-    evaluate_tracked(fewer, Path("model.onnx"), Executor(1))
+    score_test_books(fewer, paleotype.load("model.onnx"), Executor(1))
     first, *_, again = runs(trained[0], "train")
     assert (first.data.params["test_pages"], again.data.params["test_pages"]) == ("6", "5")
     assert again.data.tags["trained_in"] == first.info.run_id
@@ -122,17 +129,17 @@ class Contest:
         self.experiment, self.collection = Experiment(replace(collection, name=name)), collection
         self.model = paleotype.load("model.onnx")
 
-    def enter(self, right, pages=None, collection=None):
+    def enter(self, right, pages=None, collection=None, recommended=False):
         """The first `right` pages are answered correctly. Returns the champion's version."""
         outcomes = [
-            Outcome(page, Prediction("ok", page.label if number < right else "wrong"))
+            answered(page, page.label if number < right else "wrong", 0.99)
             for number, page in enumerate(pages or self.collection.part("val").items)
         ]
         entry = self.experiment.start("entry", "test")
-        log_model(entry, Path("model.onnx"))
-        self.said = register(
-            self.experiment, entry, self.model, outcomes, collection or self.collection, Executor(1)
-        )
+        log_model(entry, self.model)
+        contender = Contender(self.model, outcomes, collection or self.collection)
+        version = register(self.experiment, entry, contender)
+        self.said = challenge(self.experiment, version, contender, Executor(1), recommended=recommended)
         return Registry(self.experiment).champion()
 
 
@@ -173,9 +180,74 @@ def test_the_holder_is_asked_about_validation_books_that_it_has_not_seen(collect
     contest = Contest("new-books", collection)
     contest.enter(6)
     new = collection.having(replace(item, split="val") for item in collection.part("test").items)
-    holder = sum(outcome.correct for outcome in evaluate(contest.model, new, Executor(1)).outcomes)
-    assert contest.enter(holder, new.items, new) == "1"
-    assert contest.enter(holder + 1, new.items, new) == "3"
+    holder = log_loss_by_book(evaluate(contest.model, new, Executor(1)).outcomes)
+    assert contest.enter(0, new.items, new) == "1"
+    assert f"the earlier tiny a log loss of {holder:.2f}" in contest.said
+    assert contest.enter(6, new.items, new) == "3"
+
+
+def test_a_recommended_model_takes_the_alias_unless_the_holder_is_clearly_better(collection):
+    contest = Contest("recommended", collection)
+    contest.enter(6)
+    assert contest.enter(0, recommended=True) == "1"
+    assert contest.enter(5, recommended=True) == "3"
+
+
+def test_the_runs_table_gets_the_dataset_the_model_and_a_name_of_its_own(trained, collection):
+    found = runs(trained[0], "train")[0]
+    used = {each.tags[0].value: each.dataset for each in found.inputs.dataset_inputs}
+    assert collection.part("test").digest.startswith(used["testing"].digest)
+    assert used["training"].name == "scans"
+    experiment = Experiment(collection)
+    client = experiment.store.client
+    logged = client.get_logged_model(client.get_run(found.info.run_id).outputs.model_outputs[0].model_id)
+    assert {metric.key: metric.value for metric in logged.metrics}["test_accuracy"] == found.data.metrics[
+        "test_accuracy"
+    ]
+    assert (trained[0] / logged.artifact_location / "data/model.onnx").is_file()
+    names = [experiment.start("it's 50%", "test").data().tags["mlflow.runName"] for _ in range(3)]
+    assert names == ["it's 50%", "it's 50% #2", "it's 50% #3"]
+
+
+def test_the_leaderboard_names_the_champion_below_the_users_own_words(collection):
+    experiment = Experiment(collection)
+    client = experiment.store.client
+    client.set_experiment_tag(experiment.id, "mlflow.note.content", "Our scans.")
+    update_leaderboard(experiment)
+    update_leaderboard(experiment)
+    description = client.get_experiment(experiment.id).tags["mlflow.note.content"]
+    assert description.startswith("Our scans.") and description.count("Leaderboard") == 1
+    assert "(champion)" in description.splitlines()[5]
+
+
+def test_a_killed_run_does_not_stay_running(collection):
+    experiment = Experiment(replace(collection, name="killed"))
+    live, dead = experiment.start("live", "test"), experiment.start("dead", "test")
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
+        dead.log_tags({"process": f"{socket.gethostname()} {ended.pid}"})
+    client = Experiment(replace(collection, name="killed")).store.client
+    assert [client.get_run(each.id).info.status for each in (live, dead)] == ["RUNNING", "KILLED"]
+
+
+def test_the_new_database_is_closed_before_it_is_renamed(tmp_path, monkeypatch):
+    rename = Path.replace
+
+    def as_on_windows(path, target):
+        if str(path) in {file.path for file in psutil.Process().open_files()}:
+            raise PermissionError("the file is being used by another process")
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'new.db'}")
+    assert Store().client.search_experiments()
+
+
+def test_serving_asks_for_onnxruntime_where_only_the_gpu_build_is_installed(monkeypatch):
+    def version(name):
+        raise PackageNotFoundError(name)
+
+    monkeypatch.setattr("paleotype.tracking.registry.version", version)
+    assert {f"onnxruntime=={onnxruntime.__version__}", "numpy"} <= set(serving_requirements())
 
 
 def test_a_deleted_experiment_is_brought_back(collection):
