@@ -1,11 +1,14 @@
-"""Sweeps with real Optuna and MLflow. Training is scripted here, and real in `test_sweep_workers`."""
+"""Sweeps with real Optuna and MLflow. Training is scripted here, and real in `test_workers`."""
 
+import csv
+import math
 import shutil
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import optuna
 import pytest
 import yaml
 
@@ -17,12 +20,14 @@ from paleotype.errors import PaleotypeError
 from paleotype.evaluation.metrics import Outcome
 from paleotype.files import project_template
 from paleotype.inference.prediction import Prediction
+from paleotype.io.folders import find_images
 from paleotype.io.pages import file_page
 from paleotype.pipeline import paths as layout
 from paleotype.pipeline import stages
 from paleotype.pipeline.params import planned_config
 from paleotype.tracking import Experiment
-from paleotype.training.history import Check
+from paleotype.training.history import Check, RankFailedError
+from paleotype.tuning.objective import score_trial
 from paleotype.tuning.sweep import sweep
 from paleotype.tuning.verdict import TrialResult, judge
 from support.models import tiny_model
@@ -48,26 +53,37 @@ def books(name, count=40):
     return Collection(name, tuple(items))
 
 
+def outcomes(pages, accuracy):
+    """The first pages are right, each answer with a confidence of 90%."""
+    wrong = {"a": "b", "b": "a"}
+    labels = [page.label if n < accuracy * len(pages) else wrong[page.label] for n, page in enumerate(pages)]
+    answers = [Prediction("ok", label, 0.9, {label: 0.9, wrong[label]: 0.1}) for label in labels]
+    return list(map(Outcome, pages, answers))
+
+
 @pytest.fixture(autouse=True)
 def trainer(tmp_path, monkeypatch):
-    """Stands in for training: `accuracy` says what a config scores."""
+    """Stands in for training: `accuracy` says what a config scores, and `degraded` what on the copies."""
     monkeypatch.chdir(tmp_path)
     Path("tiny.yaml").write_text(yaml.safe_dump(TINY_MODEL))
-    script = SimpleNamespace(configs=[], accuracy=lambda config: 0.5)
+    script = SimpleNamespace(
+        configs=[], accuracy=lambda config: 0.5, degraded=lambda config: 0.5, checks=(2, 4)
+    )
 
     def train(collection, config, output, on_check, executor):
         assert not collection.part("test")
         script.configs.append(config)
         accuracy = script.accuracy(config)
-        for step in (2, 4):
-            on_check(Check(step, 1.0, 1.0, accuracy, 0.01))
-        pages = collection.part("val").items
-        answers = [
-            Prediction("ok", page.label if n < accuracy * len(pages) else "c") for n, page in enumerate(pages)
-        ]
-        return SimpleNamespace(validation=list(map(Outcome, pages, answers)), seconds=1.0)
+        for step in script.checks:
+            on_check(Check(step, 1.0, 2 - 2 * accuracy, accuracy, 0.01))
+        validation = outcomes(collection.part("val").items, accuracy)
+        return SimpleNamespace(model=config, validation=validation, seconds=1.0)
+
+    def degraded_outcomes(config, pages, executor):
+        return {"microfilm": outcomes(pages, script.degraded(config))}
 
     monkeypatch.setattr("paleotype.training.train.train", train)
+    monkeypatch.setattr("paleotype.tuning.trials.degraded_outcomes", degraded_outcomes)
     return script
 
 
@@ -76,16 +92,17 @@ def tracked(name, kind):
     return [run for run in found if run.info.experiment_id == Experiment(books(name)).id]
 
 
-def test_finished_pruned_and_failed_trials_are_told_apart(trainer):
+@pytest.mark.parametrize("objective", ["log-loss", "accuracy"])
+def test_finished_pruned_and_failed_trials_are_told_apart(trainer, objective):
     def accuracy(config):
         if len(trainer.configs) == 4:
             raise RuntimeError("diverged")
         return [0.5, 0.4, 0.1, None, 0.95][len(trainer.configs) - 1]
 
     trainer.accuracy = accuracy
-    swept = sweep(books("states"), configure, SPACE, 5, output=Path("report"))
+    swept = sweep(books(objective), configure, SPACE, 5, objective=objective, output=Path("report"))
     assert [config.augmentation.strength for config in trainer.configs[:2]] == [0.5, 0]
-    assert [(run.data.tags["trial_state"], run.info.status) for run in tracked("states", "trial")] == [
+    assert [(run.data.tags["trial_state"], run.info.status) for run in tracked(objective, "trial")] == [
         ("finished", "FINISHED"),
         ("finished", "FINISHED"),
         ("pruned", "KILLED"),
@@ -93,17 +110,108 @@ def test_finished_pruned_and_failed_trials_are_told_apart(trainer):
         ("finished", "FINISHED"),
     ]
     assert swept.verdict.winner == {STRENGTH: trainer.configs[4].augmentation.strength}
-    (parent,) = tracked("states", "sweep")
-    assert {run.data.tags["mlflow.parentRunId"] for run in tracked("states", "trial")} == {parent.info.run_id}
+    (parent,) = tracked(objective, "sweep")
+    assert {run.data.tags["mlflow.parentRunId"] for run in tracked(objective, "trial")} == {
+        parent.info.run_id
+    }
     assert "more than noise" in parent.data.tags["mlflow.note.content"]
-    client = Experiment(books("states")).store.client
+    client = Experiment(books(objective)).store.client
     files = {file.path for file in client.list_artifacts(parent.info.run_id)}
     assert (
         {"scores.png", "history.png", "importances.png"}
         < files
-        == {file.name for file in Path("report").iterdir()}
+        == {file.name for file in Path("report").glob("[!.]*")}
     )
-    assert not client.search_registered_models("name = 'states'")
+    assert not client.search_registered_models(f"name = '{objective}'")
+
+
+def test_the_default_objective_sees_what_augmentation_buys_on_degraded_copies(trainer):
+    # Augmentation costs a little on clean pages, which must not get a trial pruned.
+    trainer.accuracy = lambda config: 0.5 - 0.05 * (config.augmentation.strength > 0.5)
+    trainer.degraded = lambda config: 0.9 if config.augmentation.strength > 0.5 else 0.1
+    strong = {STRENGTH: Dimension(0.6, 1)}
+    swept = sweep(books("steady"), configure, strong, 3, output=Path("report"))
+    assert swept.verdict.winner[STRENGTH] >= 0.6
+
+    def loss(accuracy):
+        return -accuracy * math.log(0.9) - (1 - accuracy) * math.log(0.1)
+
+    expected = [0.45, 0.9, loss(0.45), loss(0.9), (loss(0.45) + loss(0.9)) / 2]
+    assert list(swept.verdict.best.figures.values()) == pytest.approx(expected)
+    assert swept.verdict.gain.value == pytest.approx((loss(0.5) + loss(0.1)) / 2 - expected[-1], abs=1e-4)
+    *_, row = csv.DictReader(Path("report/trials.csv").read_text("utf-8-sig").splitlines())
+    assert [float(row[name]) for name in swept.verdict.best.figures] == pytest.approx(expected, abs=1e-3)
+    assert not sweep(books("steady"), configure, strong, 3, objective="accuracy").verdict.winner
+
+
+def test_a_model_that_reports_no_checks_is_never_pruned(trainer):
+    trainer.checks = ()
+    trainer.accuracy = lambda config: 0.9 - 0.2 * len(trainer.configs)
+    assert [trial.state for trial in sweep(books("probe"), configure, SPACE, 4).trials] == ["finished"] * 4
+
+
+def test_a_default_without_augmentation_is_not_trained_twice(trainer):
+    swept = sweep(books("plain"), lambda settings: configure({STRENGTH: 0} | settings), SPACE, 2)
+    assert [(trial.role, trial.values[STRENGTH] > 0) for trial in swept.trials] == [
+        ("default", False),
+        ("", True),
+    ]
+
+
+def test_a_dead_rank_is_retried_and_at_worst_fails_only_its_trial(trainer):
+    def accuracy(config):
+        if len(trainer.configs) in (1, 4, 5, 6):
+            raise RankFailedError("A process died.")
+        return 0.5
+
+    trainer.accuracy = accuracy
+    swept = sweep(books("ranks"), configure, SPACE, 4)
+    assert [trial.state for trial in swept.trials] == ["finished", "finished", "failed", "finished"]
+    assert trainer.configs[0] == trainer.configs[1] and trainer.configs[3:6] == [trainer.configs[3]] * 3
+    assert len(trainer.configs) == 7
+
+
+def test_the_report_replaces_only_its_own_files_and_is_checked_first(trainer):
+    report = Path("report")
+    report.mkdir()
+    (report / "scores.png").write_text("mine")
+    with pytest.raises(PaleotypeError, match="not written by paleotype"):
+        sweep(books("report"), configure, SPACE, 2, output=report)
+    assert not trainer.configs and not tracked("report", "sweep")
+
+    (report / "scores.png").unlink()
+    for trials in (2, 3):
+        sweep(books("report"), configure, SPACE, trials, output=report)
+    assert not list(find_images([report]))
+    with (report / "trials.csv").open("a") as table:
+        table.write("my remark")
+    with pytest.raises(PaleotypeError, match="has been changed"):
+        sweep(books("report"), configure, SPACE, 4, output=report)
+    assert len(trainer.configs) == 3
+
+
+@pytest.mark.parametrize("name", ["a%20b", "what?", "{braces} é#"])
+def test_the_database_is_made_in_a_project_of_any_name(tmp_path, monkeypatch, name):
+    project = tmp_path / "projects" / name
+    project.mkdir(parents=True)
+    settings = tmp_path / "tiny.yaml"
+    monkeypatch.chdir(project)
+    sweep(books("odd"), partial(load_model_config, settings, "quick"), SPACE, 2)
+    assert [path for path in project.parent.rglob("*") if path.is_file()] == [project / "optuna.db"]
+
+
+def test_a_sweep_leaves_optunas_log_as_it_was():
+    before = optuna.logging.get_verbosity()
+    sweep(books("quiet"), configure, SPACE, 2)
+    assert optuna.logging.get_verbosity() == before == optuna.logging.INFO
+
+
+def test_other_starting_weights_make_another_study():
+    def study(seed):
+        started = {"network.start": str(tiny_model(Path("start.onnx"), seed=seed))}
+        return sweep(books("weights"), lambda settings: configure(started | settings), SPACE, 2).study
+
+    assert study(0) != study(1)
 
 
 def test_books_that_the_starting_model_saw_do_not_judge_a_sweep(trainer):
@@ -202,13 +310,16 @@ def test_the_stage_fills_an_auto_key_only_with_a_clear_winner(trainer, gain, fil
     assert final == trainer.configs[2 if filled else 0]
 
 
-def test_the_best_of_many_equal_trials_is_seldom_called_a_winner():
+@pytest.mark.parametrize("objective", ["log-loss", "accuracy"])
+def test_the_best_of_many_equal_trials_is_seldom_called_a_winner(objective):
     random, pages = np.random.default_rng(0), books("noise", 30).part("val").items
 
     def trial(number):
-        marks = "".join("01"[int(right)] for right in random.random(len(pages)) < 0.7)
-        return TrialResult(
-            number, "", "finished", {STRENGTH: number}, {}, marks.count("1") / len(pages), marks
+        clean, degraded = (
+            outcomes(random.permutation(pages), random.binomial(30, 0.7) / 30) for _ in range(2)
         )
+        scores = score_trial(pages, clean, degraded)
+        return TrialResult(number, "", "finished", {STRENGTH: number}, {}, scores.value(objective), scores)
 
-    assert sum(judge([trial(number) for number in range(20)], pages).beats_noise for _ in range(100)) <= 7
+    verdicts = [judge([trial(number) for number in range(20)], pages, objective) for _ in range(60)]
+    assert sum(verdict.beats_noise for verdict in verdicts) <= 5

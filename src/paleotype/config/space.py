@@ -18,6 +18,8 @@ Configure = Callable[[Settings], ModelConfig]  # the default config with these s
 
 @dataclass(frozen=True)
 class Dimension(Section):
+    """The values that a sweep may give one key: a range, or a list of choices."""
+
     low: float | None = None
     high: float | None = None
     log: bool = False
@@ -33,6 +35,7 @@ class Dimension(Section):
             raise ValueError("with `log`, `low` must be above 0.")
 
     def holds(self, value: Any) -> bool:
+        """Tell whether the value is in the range or among the choices."""
         if self.low is None or self.high is None:
             return value in self.choices
         return isinstance(value, int | float) and self.low <= value <= self.high
@@ -42,7 +45,7 @@ Space = dict[str, Dimension]
 
 
 def read_space(path: Path, configure: Configure) -> Space:
-    """Every end of a range and every choice is checked now, and not hours into the sweep."""
+    """Read a search space. Every end of a range and every choice is checked now, not hours into the sweep."""
     space = {}
     for key, given in read_yaml(path).items():
         if key in ("name", "profile", "seed"):
@@ -61,12 +64,13 @@ def read_space(path: Path, configure: Configure) -> Space:
 
 
 def values_of(config: ModelConfig) -> dict[str, Any]:
-    """The value in force for each dotted key, as YAML would give it."""
+    """Return the value in force for each dotted key, as YAML would give it."""
     values = {key: _plain(value) for key, value in flatten(asdict(config)).items()}
     return values | {family: values[STRENGTH] for family in FAMILIES if values[family] is None}
 
 
 def without_augmentation(config: ModelConfig) -> dict[str, float]:
+    """Return the settings that turn all augmentation off."""
     given = flatten(asdict(config))
     return {key: 0.0 for key in (STRENGTH, *FAMILIES) if given[key] is not None}
 

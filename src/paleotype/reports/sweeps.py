@@ -10,70 +10,96 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 DPI = 120
+MEASURES = {"log_loss": "log loss by book (lower is better)", "accuracy": "accuracy"}
+PAGES = {"validation": ("validation pages", "C0", "o"), "degraded": ("degraded copies", "C3", "^")}
+ROLE_LINES = {"default": "--", "no augmentation": ":"}
 
 
 @dataclass(frozen=True)
 class Point:
+    """A finished trial, or a pruned one, whose figures are None."""
+
     number: int
     role: str
-    pruned: bool
-    values: Mapping[str, Any]
-    accuracy: float
+    values: Mapping[str, Any]  # of the keys searched
+    figures: Mapping[str, float | None]  # `objective`, and each of MEASURES on each of PAGES
 
 
 def score_figure(points: Sequence[Point], logarithmic: Mapping[str, bool]) -> Figure:
-    """Score against each key searched."""
-    figure = Figure((max(6.4, 4 * len(logarithmic)), 4), DPI, layout="constrained")
-    row = figure.subplots(1, len(logarithmic), sharey=True, squeeze=False)[0]
-    for axes, (key, log) in zip(row, logarithmic.items(), strict=True):
-        values = [point.values[key] for point in points]
-        numeric = all(type(value) in (int, float) for value in values)
-        _scatter(axes, points, values if numeric else [str(value) for value in values])
-        axes.set_xlabel(key)
-        if log and numeric:
-            axes.set_xscale("log")
-        axes.label_outer()
-    row[0].legend()
+    """Plot the scores on validation pages and on their degraded copies against each key searched."""
+    measures = [name for name in MEASURES if points[0].figures[f"validation_{name}"] is not None]
+    figure = Figure((max(6.4, 4 * len(logarithmic)), 1 + 2.8 * len(measures)), DPI, layout="constrained")
+    grid = figure.subplots(len(measures), len(logarithmic), sharex="col", sharey="row", squeeze=False)
+    for row, measure in zip(grid, measures, strict=True):
+        for axes, (key, log) in zip(row, logarithmic.items(), strict=True):
+            values = [point.values[key] for point in points]
+            numeric = all(type(value) in (int, float) for value in values)
+            positions = values if numeric else [str(value) for value in values]
+            for pages, (label, colour, marker) in PAGES.items():
+                _scatter(
+                    axes, points, positions, f"{pages}_{measure}", label=label, color=colour, marker=marker
+                )
+            _mark_trials(axes, points, positions)
+            axes.set(xlabel=key, ylabel=MEASURES[measure])
+            if log and numeric:
+                axes.set_xscale("log")
+            if measure == "accuracy":
+                axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.label_outer()
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
 def history_figure(points: Sequence[Point]) -> Figure:
+    """Plot each trial's objective in the order of the trials, with the best so far."""
     figure = Figure((6.4, 4), DPI, layout="constrained")
     axes = figure.subplots()
-    finished = sorted((point for point in points if not point.pruned), key=lambda point: point.number)
-    best = list(accumulate((point.accuracy for point in finished), max))
-    axes.step([point.number for point in finished], best, where="post", color="0.7", label="best so far")
-    _scatter(axes, points, [point.number for point in points])
-    axes.set_xlabel("trial")
+    by_loss = points[0].figures["validation_log_loss"] is not None
+    finished = sorted((p.number, value) for p in points if (value := p.figures["objective"]) is not None)
+    numbers, values = zip(*finished, strict=True)
+    axes.step(
+        numbers,
+        list(accumulate(values, min if by_loss else max)),
+        where="post",
+        color="0.7",
+        label="best so far",
+    )
+    _scatter(axes, points, [point.number for point in points], "objective", label="finished")
+    _mark_trials(axes, points, [point.number for point in points])
+    axes.set(xlabel="trial", ylabel="log loss, clean and degraded" if by_loss else "validation accuracy")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
     return figure
 
 
 def importance_figure(importances: Mapping[str, float]) -> Figure:
+    """Plot how much of the differences between trials each key explains."""
     figure = Figure((6.4, 1.4 + 0.4 * len(importances)), DPI, layout="constrained")
     axes = figure.subplots()
     if importances:
         axes.barh(list(importances)[::-1], list(importances.values())[::-1])
-        axes.set(xlabel="importance for validation accuracy", xlim=(0, 1))
+        axes.set(xlabel="importance for the objective", xlim=(0, 1))
     else:
         axes.text(0.5, 0.5, "Too few different scores to rank the keys", ha="center", va="center")
         axes.set_axis_off()
     return figure
 
 
-def _scatter(axes: Axes, points: Sequence[Point], positions: Sequence[Any]) -> None:
-    styles: dict[str, dict[str, Any]] = {
-        "finished": {"color": "C0"},
-        "pruned, at its last check": {"color": "0.5", "marker": "x"},
-        "no augmentation": {"color": "C2", "marker": "s"},
-        "default": {"color": "C1", "marker": "D"},
-    }
-    kinds = [point.role or ("pruned, at its last check" if point.pruned else "finished") for point in points]
-    for kind, style in styles.items():
-        if chosen := [index for index in range(len(points)) if kinds[index] == kind]:
-            across, up = [positions[i] for i in chosen], [points[i].accuracy for i in chosen]
-            axes.scatter(across, up, label=kind, zorder=3, **style)
-    axes.set_ylabel("validation accuracy")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+def _scatter(axes: Axes, points: Sequence[Point], positions: Sequence[Any], name: str, **style: Any) -> None:
+    pairs = [
+        (x, y) for x, point in zip(positions, points, strict=True) if (y := point.figures[name]) is not None
+    ]
+    if pairs:
+        axes.scatter(*zip(*pairs, strict=True), zorder=3, **style)
     axes.grid(color="0.92")
+
+
+def _mark_trials(axes: Axes, points: Sequence[Point], positions: Sequence[Any]) -> None:
+    """Draw a line at each trial that has a role, and a cross on the axis at each pruned one."""
+    placed = list(zip(positions, points, strict=True))
+    if pruned := [position for position, point in placed if point.figures["objective"] is None]:
+        on_axis = {"transform": axes.get_xaxis_transform(), "clip_on": False, "scaley": False}
+        axes.plot(pruned, [0] * len(pruned), "x", color="0.4", label="pruned", **on_axis)
+    for position, point in placed:
+        if point.role:
+            axes.axvline(position, color="0.5", linestyle=ROLE_LINES[point.role], label=point.role)

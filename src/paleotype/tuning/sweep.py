@@ -1,8 +1,10 @@
 """A whole sweep: its study, its parent run in MLflow, and its report."""
 
+import shutil
 import warnings
 from collections.abc import Collection as Keys
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,44 +12,59 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from paleotype.config.space import Configure, Space, values_of
+from paleotype.console import say
 from paleotype.data.collection import Collection
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.leaks import validation_pages
-from paleotype.files import value_digest, write_atomically
+from paleotype.files import write_atomically
+from paleotype.outputs import OutputFolder, Recogniser
 from paleotype.parallel import Executor
 from paleotype.reports.sweeps import Point, history_figure, importance_figure, score_figure
 from paleotype.spreadsheet import write_csv
 from paleotype.tracking import Experiment, Run
 from paleotype.tracking.records import log_config
-from paleotype.tuning.study import default_storage, open_study, place_of, places, work
-from paleotype.tuning.trials import ROLES, Trials, roles_of
+from paleotype.tuning.objective import DEFAULT_OBJECTIVE, DIRECTIONS, Objective, TrialScores
+from paleotype.tuning.study import open_storage, place_of, places, quiet_optuna, sweep_lock, work
+from paleotype.tuning.study_key import first_release_key, study_key
+from paleotype.tuning.trials import Trials, roles_of
 from paleotype.tuning.verdict import TrialResult, Verdict, as_settings, judge
-from paleotype.views.inputs import VIEWS
 
 GRACE = 30  # seconds
+FEWEST_TRIALS = 2
 STATES = {TrialState.COMPLETE: "finished", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
+REPORT = ("trials.csv", "verdict.txt", "scores.png", "history.png", "importances.png")
 
 
 @dataclass(frozen=True)
 class Swept:
+    """The name of a sweep's study, its trials with the default first, and the verdict."""
+
     study: str
     trials: list[TrialResult]
     verdict: Verdict
 
 
+@quiet_optuna()
 def sweep(
     collection: Collection,
     configure: Configure,
     space: Space,
     trials: int,
     *,
+    objective: Objective | None = None,
     open_keys: Keys[str] | None = None,
     storage: str | None = None,
     grace: int = GRACE,
     output: Path | None = None,
     executor: Executor = Executor(),
 ) -> Swept:
-    """Bring the study of this collection, config and space up to `trials` trials, and judge it."""
+    """Bring the study of this collection, config and space up to `trials` trials, and judge it.
+
+    The default `objective` is log loss, unless the storage holds this sweep from the first release.
+    With `open_keys`, a trial that changes any other key cannot win. The report also goes to `output`.
+    """
+    if objective not in (None, *DIRECTIONS):
+        raise PaleotypeError(f"There is no objective `{objective}`. Choose {' or '.join(DIRECTIONS)}.")
     collection = collection.part("train", "val")  # no trial is so much as given the test books
     default = configure({})
     pages = validation_pages(collection, default)
@@ -56,41 +73,68 @@ def sweep(
         raise PaleotypeError(
             f"{collection.name} has no validation books{unseen} to judge a sweep on. Add books."
         )
-    searched = {key: asdict(dimension) for key, dimension in space.items()}
-    view_version = VIEWS[default.view.name].version
-    key = value_digest([collection.digest, collection.split_digest, asdict(default), view_version, searched])
-    experiment = Experiment(collection)
-    study = open_study(storage or default_storage(), f"{experiment.name}-{default.name}-{key[:12]}", grace)
-    with experiment.shared(f"sweep {default.name}", "sweep", key).running() as parent:
+    experiment, database = Experiment(collection), open_storage(storage, grace)
+
+    def named(key: str) -> str:
+        return f"{experiment.name}-{default.name}-{key[:12]}"
+
+    key = first_release_key(collection, default, space)
+    from_first_release = objective != "log-loss" and named(key) in optuna.get_all_study_names(database)
+    if from_first_release:
+        say("This study was begun with accuracy as its objective. `--objective log-loss` starts a new one.")
+        objective = "accuracy"
+    else:
+        objective = objective or DEFAULT_OBJECTIVE
+        key = study_key(collection, default, space, objective)
+
+    parent_run = partial(experiment.shared, f"sweep {default.name}", "sweep", key)
+
+    def is_artifact(path: Path) -> bool:
+        # The first release kept no record of the files that it wrote, but gave MLflow a copy of each.
+        return from_first_release and parent_run().artifact(path.name) == path.read_bytes()
+
+    if output:
+        for name in REPORT:
+            OutputFolder(output).check(name, is_artifact)
+    with parent_run().running() as parent:
+        study = optuna.create_study(
+            storage=database, study_name=named(key), direction=DIRECTIONS[objective], load_if_exists=True
+        )
         log_config(parent, default, collection)
-        parent.log_params({"study": study.study_name, "space": ", ".join(sorted(space))})
-        runner = Trials(collection, configure, space, experiment, parent, executor)
-        work(study, max(trials, len(ROLES)), runner.run, runner.close_interrupted, grace)
+        parent.log_params({"study": named(key), "space": ", ".join(sorted(space)), "objective": objective})
+        runner = Trials(collection, pages, configure, space, objective, experiment, parent, executor)
+        work(
+            study, max(trials, FEWEST_TRIALS), roles_of(default), runner.run, runner.close_interrupted, grace
+        )
         results = [_result(attempts, configure, space) for _, attempts in sorted(places(study).items())]
-        swept = Swept(study.study_name, results, judge(results, pages, open_keys))
+        swept = Swept(study.study_name, results, judge(results, pages, objective, open_keys))
         _log_verdict(parent, swept, collection)
         with TemporaryDirectory() as scratch:
             _write_report(Path(scratch), swept, space, _importances(study))
-            parent.log_folder(Path(scratch))
             if output:
-                for file in Path(scratch).iterdir():
-                    write_atomically(output / file.name, file.read_bytes())
+                _copy_report(Path(scratch), output, is_artifact)
+            parent.log_folder(Path(scratch))
     return swept
 
 
 def _result(attempts: list[FrozenTrial], configure: Configure, space: Space) -> TrialResult:
     trial = next((each for each in attempts if each.state != TrialState.FAIL), attempts[-1])
     settings = trial.user_attrs.get("settings", {})
-    failed = trial.state == TrialState.FAIL
-    values = settings if failed else values_of(configure(settings))
+    finished = trial.state == TrialState.COMPLETE
+    values = settings if trial.state == TrialState.FAIL else values_of(configure(settings))
+    scores = {
+        each.name: trial.user_attrs[each.name]
+        for each in fields(TrialScores)
+        if each.name in trial.user_attrs
+    }
     return TrialResult(
         number=trial.number,
         role=roles_of(configure({})).get(place_of(trial), ""),
         state=STATES.get(trial.state, "running"),  # for a worker that was asked for more trials
         settings=settings,
         values={key: values.get(key) for key in space},
-        accuracy=trial.value,
-        marks=trial.user_attrs.get("marks", ""),
+        value=trial.value if finished else None,
+        scores=TrialScores(**scores) if finished else None,
     )
 
 
@@ -106,24 +150,37 @@ def _log_verdict(parent: Run, swept: Swept, collection: Collection) -> None:
     verdict = swept.verdict
     counts = {f"trials_{state}": sum(t.state == state for t in swept.trials) for state in STATES.values()}
     scores = {"default_accuracy": verdict.default.accuracy, "best_accuracy": verdict.best.accuracy}
+    values = {"default_objective": verdict.default.value, "best_objective": verdict.best.value}
     gain = {"gain": verdict.gain.value, "gain_low": verdict.gain.low, "gain_high": verdict.gain.high}
-    parent.log_metrics({**counts, **scores, **gain})
+    parent.log_metrics({**counts, **scores, **values, **gain})
     parent.log_tags({"beats_noise": verdict.beats_noise, "winner": as_settings(verdict.winner) or "default"})
     parent.log_notes([verdict.sentence, *collection.notes], replace=True)
 
 
 def _write_report(folder: Path, swept: Swept, space: Space, importances: dict[str, float]) -> None:
-    scored = [trial for trial in swept.trials if trial.accuracy is not None]
-    points = [Point(t.number, t.role, t.state == "pruned", t.values, t.accuracy or 0) for t in scored]
-    rows = ([t.number, t.role, t.state, t.accuracy, *map(_cell, t.values.values())] for t in swept.trials)
-    write_csv(folder / "trials.csv", ["trial", "role", "state", "validation_accuracy", *space], rows)
-    write_atomically(folder / "verdict.txt", f"{swept.verdict.sentence}\n")
-    score_figure(points, {key: dimension.log for key, dimension in space.items()}).savefig(
-        folder / "scores.png"
-    )
-    history_figure(points).savefig(folder / "history.png")
-    importance_figure(importances).savefig(folder / "importances.png")
+    table, verdict, scores, history, importance = (folder / name for name in REPORT)
+    rows = [
+        [t.number, t.role, t.state, *t.figures.values(), *map(_cell, t.values.values())] for t in swept.trials
+    ]
+    write_csv(table, ["trial", "role", "state", *swept.trials[0].figures, *space], rows)
+    write_atomically(verdict, f"{swept.verdict.sentence}\n")
+    points = [
+        Point(t.number, t.role, t.values, t.figures)
+        for t in swept.trials
+        if t.state in ("finished", "pruned")
+    ]
+    score_figure(points, {key: dimension.log for key, dimension in space.items()}).savefig(scores)
+    history_figure(points).savefig(history)
+    importance_figure(importances).savefig(importance)
 
 
 def _cell(value: object) -> object:
     return str(value) if isinstance(value, list) else value
+
+
+def _copy_report(report: Path, output: Path, recognise: Recogniser) -> None:
+    with sweep_lock():  # other workers of this sweep write the same files
+        folder = OutputFolder(output)
+        for name in REPORT:
+            with folder.write(name, recognise) as copy:
+                shutil.copyfile(report / name, copy)

@@ -8,30 +8,51 @@ from typing import Any
 
 from paleotype.console import counted
 from paleotype.data.collection import Item
-from paleotype.evaluation.intervals import Interval, paired_difference
-from paleotype.evaluation.metrics import Outcome
-from paleotype.inference.prediction import Prediction
+from paleotype.evaluation.intervals import Interval
+from paleotype.tuning.objective import DIRECTIONS, Objective, TrialScores, gain
 
 RISK = 0.05
 
 
 @dataclass(frozen=True)
 class TrialResult:
+    """One trial of a sweep, by its last attempt."""
+
     number: int
     role: str  # empty for a trial that the sampler chose
     state: str  # finished, pruned or failed
     settings: dict[str, Any]  # where it differs from the default
     values: dict[str, Any]  # of every key searched
-    accuracy: float | None  # when pruned, at its last check
-    marks: str  # for each validation page, 1 if it was right
+    value: float | None  # of the objective; None unless the trial finished, as are its scores
+    scores: TrialScores | None
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of the validation pages that were right."""
+        return self.scores.accuracy if self.scores else None
+
+    @property
+    def figures(self) -> dict[str, float | None]:
+        """The scores by the names of their columns in `trials.csv`."""
+        scores = self.scores or TrialScores("")
+        return {
+            "validation_accuracy": self.accuracy,
+            "degraded_accuracy": scores.degraded_accuracy,
+            "validation_log_loss": scores.log_loss,
+            "degraded_log_loss": scores.degraded_log_loss,
+            "objective": self.value,
+        }
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The best trial beside the default."""
+
+    objective: Objective
     default: TrialResult
     best: TrialResult
-    gain: Interval
-    level: float
+    gain: Interval  # positive where the best trial is better
+    level: float  # of that interval
     books: int
 
     @property
@@ -40,29 +61,41 @@ class Verdict:
 
     @property
     def winner(self) -> dict[str, Any]:
+        """The settings to adopt. There are none unless the best trial beats the noise."""
         return self.best.settings if self.beats_noise else {}
 
     @property
     def sentence(self) -> str:
-        basis = f"on {counted(self.books, 'validation book')}"
-        if self.best is self.default:
-            return f"The default stays: no trial beat its {self.default.accuracy:.1%} {basis}."
-        gain = (
-            f"Trial {self.best.number} ({as_settings(self.best.settings)}) scored {self.best.accuracy:.1%} "
-            f"against the default's {self.default.accuracy:.1%} {basis}: "
-            f"{100 * self.gain.value:+.1f} points, "
-            f"{self.level:.1%} interval {100 * self.gain.low:+.1f} to {100 * self.gain.high:+.1f}."
-        )
-        end = (
-            "That is more than noise." if self.beats_noise else "That is within noise, so the default stays."
-        )
-        return f"{gain} {end}"
+        """The verdict and its grounds, in words."""
+        best, default, by_loss = self.best, self.default, self.objective == "log-loss"
+        books = counted(self.books, "validation book") + (" and their degraded copies" if by_loss else "")
+        if best is default:
+            score = f"log loss of {default.value:.3f}" if by_loss else f"{default.value:.1%}"
+            return f"The default stays: no trial beat its {score} on {books}."
+        by, low, high = self.gain.value, self.gain.low, self.gain.high
+        if by_loss:
+            scored = f"had a log loss of {best.value:.3f} against the default's {default.value:.3f}"
+            gained = f"a gain of {by:.3f}, {self.level:.1%} interval {low:+.3f} to {high:+.3f}"
+        else:
+            scored = f"scored {best.value:.1%} against the default's {default.value:.1%}"
+            gained = (
+                f"{100 * by:+.1f} points, {self.level:.1%} interval {100 * low:+.1f} to {100 * high:+.1f}"
+            )
+        end = "more than noise" if self.beats_noise else "within noise, so the default stays"
+        trial = f"Trial {best.number} ({as_settings(best.settings)})"
+        return f"{trial} {scored} on {books}: {gained}. That is {end}."
 
 
 def judge(
-    trials: Sequence[TrialResult], pages: Sequence[Item], open_keys: Keys[str] | None = None
+    trials: Sequence[TrialResult],
+    pages: Sequence[Item],
+    objective: Objective,
+    open_keys: Keys[str] | None = None,
 ) -> Verdict:
-    """`trials` starts with the default. With `open_keys`, a trial that changes any other key cannot win."""
+    """Compare the best trial with the default, which comes first in `trials`.
+
+    With `open_keys`, a trial that changes any other key cannot win.
+    """
     default, *rivals = trials
     eligible = [
         trial
@@ -70,19 +103,15 @@ def judge(
         if trial.state == "finished"
         and (open_keys is None or all(key in open_keys for key in trial.settings))
     ]
-    best = max([default, *eligible], key=lambda trial: trial.marks.count("1"))
+    choose = min if DIRECTIONS[objective] == "minimize" else max
+    best = choose([default, *eligible], key=lambda trial: trial.value or 0)
+    assert best.scores and default.scores
     # The best of many trials is lucky as well as good, so the risk is shared out among them all.
     level = 1 - RISK / max(1, sum(trial.state != "failed" for trial in rivals))
-    gain = paired_difference(_outcomes(best, pages), _outcomes(default, pages), level=level)
-    return Verdict(default, best, gain, level, len({page.group for page in pages}))
+    gained = gain(best.scores, default.scores, pages, objective, level)
+    return Verdict(objective, default, best, gained, level, len({page.group for page in pages}))
 
 
 def as_settings(settings: dict[str, Any]) -> str:
+    """Write settings as they would follow `--set`."""
     return " ".join(f"{key}={json.dumps(value, separators=(',', ':'))}" for key, value in settings.items())
-
-
-def _outcomes(trial: TrialResult, pages: Sequence[Item]) -> list[Outcome]:
-    return [
-        Outcome(page, Prediction("ok", page.label if mark == "1" else None))
-        for page, mark in zip(pages, trial.marks, strict=True)
-    ]
