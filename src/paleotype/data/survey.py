@@ -63,9 +63,7 @@ def survey_collection(collection: Collection, executor: Executor) -> Survey:
         glyphs,
     )
     new = [item for key, item in items.items() if key not in survey.pages]
-    results = executor.map(
-        partial(_summarise, glyph=glyphs), new, on_crash=lambda item: "the file crashes the decoder"
-    )
+    results = executor.map(partial(_summarise, glyph=glyphs), new, on_failure=lambda item, cause: cause)
     for item, result in zip(new, progress(results, "Checking images", len(new)), strict=True):
         if isinstance(result, str):
             survey.unreadable[item.key] = result
