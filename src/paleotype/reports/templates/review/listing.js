@@ -1,27 +1,20 @@
-// The groups of thumbnails. Only a few are ever made at once, however many pages there are.
+// The groups of cards. Only a few are ever made at once, however many pages there are.
 
 const FIRST_CARDS = 8;
 const MORE_CARDS = 48;
 const GROUPS_AT_ONCE = 12;
-const DOUBT = { unfamiliar: 0, uncertain: 0, ok: 1, blank: 2, unreadable: 3 };
-
-const byDoubt = (one, other) => DOUBT[one.status] - DOUBT[other.status] || one.confidence - other.confidence;
-const pageName = (page) => (page.pages > 1 ? `${page.name}, page ${page.page}` : page.name);
-const picture = (source, properties) => element("img", { loading: "lazy", alt: "", ...properties, src: source });
-
-function guessOf(page) {
-  const status = element("span", { className: page.status === "ok" ? "soft" : "warning" }, page.status);
-  if (page.label === null) return [status];
-  return [element("b", {}, isolated(page.label)), ` ${percent(page.confidence)} · `, status];
-}
-
-function decisionOf(page, label) {
-  const words = label === page.label ? ["✓ Confirmed"] : ["✎ ", isolated(label)];
-  return element("span", { className: "decision" }, ...(label === undefined ? [] : words));
-}
+const GROUP_NAMES = {
+  none: () => "",
+  label: (page) => page.label ?? `(${page.status})`,
+  safe: (page) => page.safeLabel ?? (page.label === null ? `(${page.status})` : "(no safe label)"),
+  book: (page) => page.book,
+  status: (page) => page.status,
+};
 
 class Listing {
   order = []; // every page that passes the filters, group after group
+  current = null; // the page that the keys act on
+  #grouping;
   #groups = [];
   #made = 0;
   #cards = new Map();
@@ -30,48 +23,68 @@ class Listing {
     this.review = review;
     const more = byId("more-groups");
     more.onclick = () => this.#addGroups();
-    new IntersectionObserver((entries) => entries.at(-1).isIntersecting && this.#addGroups(), {
-      rootMargin: "600px",
-    }).observe(more);
+    const whenNear = (entries) => entries.at(-1).isIntersecting && this.#addGroups();
+    new IntersectionObserver(whenNear, { rootMargin: "600px" }).observe(more);
+    byId("groups").addEventListener("focusin", ({ target }) => this.#select(target.closest(".card")?.page ?? this.current));
   }
 
   /** `pages` come most doubtful first, and so the groups do too. */
   show(pages, grouping) {
-    const nameOf = (page) => page[grouping] ?? `(${page.status})`;
-    this.#groups = Array.from(Map.groupBy(pages, nameOf), ([name, members]) => ({ name, members, grouping }));
+    this.#grouping = grouping;
+    this.#groups = Array.from(Map.groupBy(pages, GROUP_NAMES[grouping]), ([name, members]) => ({ name, members }));
     this.order = this.#groups.flatMap((group) => group.members);
     this.#made = 0;
     this.#cards.clear();
     byId("groups").replaceChildren(...(pages.length ? [] : [element("p", { className: "soft" }, "No page fits.")]));
     this.#addGroups();
+    this.#select(this.order[0] ?? null);
   }
 
   refresh() {
     for (const [page, card] of this.#cards) this.#mark(page, card);
   }
 
-  pageAt(node) {
-    return node.closest(".card")?.page;
-  }
-
+  /** Makes the page's card if need be, and scrolls to it. */
   focus(page) {
     const place = this.#groups.findIndex((group) => group.members.includes(page));
     if (place < 0) return;
     while (this.#made <= place) this.#addGroups();
     while (!this.#cards.has(page)) this.#addCards(this.#groups[place], MORE_CARDS);
-    this.#cards.get(page).firstChild.focus();
+    this.#select(page);
+    this.#cards.get(page).firstChild.focus({ preventScroll: true });
+    this.#cards.get(page).scrollIntoView({ block: "nearest" });
   }
 
-  /** Along the cards that are shown, or to the one straight above or below. */
-  move(page, step, vertically) {
-    const cards = [...document.querySelectorAll(".card")];
-    const from = this.#cards.get(page);
-    const place = cards.indexOf(from);
-    const ahead = step > 0 ? cards.slice(place + 1) : cards.slice(0, place).reverse();
-    const rows = vertically ? ahead.filter((card) => card.offsetTop !== from.offsetTop) : ahead;
-    const row = vertically ? rows.filter((card) => card.offsetTop === rows[0].offsetTop) : rows.slice(0, 1);
-    const distance = (card) => Math.abs(card.offsetLeft - from.offsetLeft);
-    row.sort((one, other) => distance(one) - distance(other))[0]?.firstChild.focus();
+  /** Whether the current card is on the screen. If not, another takes its place, so that no key decides unseen. */
+  seeCurrent() {
+    const inView = (card) => {
+      const { top, bottom } = card.getBoundingClientRect();
+      return top < innerHeight && bottom > byId("toolbar").getBoundingClientRect().bottom;
+    };
+    if (this.current && inView(this.#cards.get(this.current))) return true;
+    this.focus([...document.querySelectorAll(".card")].find(inView)?.page ?? this.current);
+    return false;
+  }
+
+  /** To the next or the previous page, shown yet or not. */
+  move(step) {
+    this.focus(this.order[this.order.indexOf(this.current) + step] ?? this.current);
+  }
+
+  /** To the row below or above, which may be in another group. */
+  moveRow(step) {
+    const { members, list } = this.#groups.find((group) => group.members.includes(this.current));
+    const columns = getComputedStyle(list).gridTemplateColumns.split(" ").length;
+    const place = members.indexOf(this.current);
+    const row = Math.floor(place / columns) + step;
+    if (row >= 0 && row * columns < members.length) return this.focus(members[place + step * columns] ?? members.at(-1));
+    this.move(step > 0 ? members.length - place : -place - 1);
+  }
+
+  #select(page) {
+    this.#cards.get(this.current)?.classList.remove("current");
+    this.current = page;
+    this.#cards.get(page)?.classList.add("current");
   }
 
   #addGroups() {
@@ -84,34 +97,35 @@ class Listing {
   }
 
   #section(group) {
-    const size = element("small", {}, counted(group.members.length, "page"));
+    const grouping = this.#grouping;
     group.list = element("ul", { className: "cards" });
-    group.more = element("button", { onclick: () => this.focus(group.members[group.list.children.length]) });
-    this.#addCards(group, FIRST_CARDS);
-    const form = group.grouping === "book" ? this.#bookForm(group.name) : null;
-    return element("section", {}, element("h2", {}, isolated(group.name), " ", size), form, group.list, group.more);
+    group.more = button(() => this.focus(group.members[group.list.children.length]));
+    this.#addCards(group, grouping === "none" ? MORE_CARDS : FIRST_CARDS);
+    const path = ["label", "safe"].includes(grouping) ? this.review.taxonomy.path(group.name) : null;
+    const heading = element("h2", {}, path, isolated(group.name), " ", element("small", {}, counted(group.members.length, "page")));
+    const form = grouping === "book" ? this.#bookForm(group.name) : null;
+    return element("section", {}, grouping === "none" ? null : heading, form, group.list, group.more);
   }
 
   #bookForm(book) {
-    const written = this.review.books.get(book).filter((page) => page.label !== null);
+    const { review } = this;
+    const written = review.books.get(book).filter((page) => page.label !== null);
     if (!written.length) return null;
-    const guesses = [...Map.groupBy(written, (page) => page.label)];
-    const [[commonest]] = guesses.sort(([, one], [, other]) => other.length - one.length);
-    const typed = element("input", { type: "text", placeholder: "Another label", required: true });
-    Object.assign(typed, { ariaLabel: `Another label for ${book}`, autocapitalize: "off" });
+    const [commonest, agreeing] = [...Map.groupBy(written, (page) => page.label)].sort(([, one], [, other]) => other.length - one.length)[0];
+    const typed = element("input", { type: "text", placeholder: "A label for all", required: true });
+    Object.assign(typed, { ariaLabel: `A label for all of ${book}`, autocapitalize: "off" });
     typed.setAttribute("list", "labels");
-    const button = (onclick, ...words) => element("button", { type: "button", onclick }, ...words);
     const onsubmit = (event) => {
       event.preventDefault();
-      this.review.labelBook(book, typed.value);
+      review.labelBook(book, typed.value);
     };
     return element(
       "form",
       { className: "row", onsubmit },
-      button(() => this.review.labelBook(book, commonest), `Confirm ${counted(written.length, "page")} as `, isolated(commonest)),
+      button(() => review.confirmBook(book, commonest), `Confirm the ${counted(agreeing.length, "page")} read as `, isolated(commonest)),
       typed,
-      element("button", {}, "Label book"),
-      button(() => this.review.clearBook(book), "Clear book"),
+      element("button", {}, `Label ${counted(written.length, "page")}`),
+      button(() => review.clearBook(book), "Clear book"),
     );
   }
 
@@ -126,17 +140,17 @@ class Listing {
     const pictures = element(
       "span",
       { className: "pictures" },
-      page.size ? picture(`${page.preview}.page.thm`) : page.message,
-      page.inputs.length ? picture(`${page.preview}.inputs.thm`, { className: "input" }) : null,
+      page.size ? picture(page, "page") : page.message,
+      page.lines ? picture(page, "excerpt", { className: "excerpt" }) : null,
     );
     const name = element("span", { className: "name" }, isolated(pageName(page)));
-    const open = element("button", { className: "open" }, pictures, ...guessOf(page), name);
+    const open = element("button", { className: "open" }, pictures, ...guessOf(page), safeLabelOf(page), name);
     open.onclick = () => this.review.viewer.open(page);
-    // The keyboard has C and X for this, and so one stop a page.
-    const toggle = element("button", { tabIndex: -1 });
-    toggle.onclick = () => (card.decided ? this.review.clear(page) : this.review.label(page, page.label));
-    const footer = element("footer", { className: "row" }, element("span"), toggle);
-    const card = element("li", { className: "card", page, decided: null }, open, footer);
+    // Each button keeps its place and its meaning. The keyboard has C and X, and so one stop a page.
+    const confirm = element("button", { tabIndex: -1, onclick: () => this.review.label(page, page.label) }, "Confirm");
+    const clear = element("button", { tabIndex: -1, onclick: () => this.review.clear(page) }, "Clear");
+    const footer = element("footer", { hidden: page.status === "unreadable" }, element("span"), confirm, clear);
+    const card = element("li", { className: "card", page }, open, footer);
     this.#cards.set(page, card);
     this.#mark(page, card);
     return card;
@@ -144,11 +158,13 @@ class Listing {
 
   #mark(page, card) {
     const label = this.review.decisions.of(page);
-    if (card.decided === label) return;
-    card.decided = label;
+    const waiting = this.review.waiting.get(page);
+    if (card.marked && card.marked.label === label && card.marked.waiting === waiting) return;
+    card.marked = { label, waiting };
     card.classList.toggle("decided", Boolean(label));
-    const [decision, toggle] = card.lastChild.children;
-    decision.replaceWith(decisionOf(page, label));
-    Object.assign(toggle, { textContent: label ? "Clear" : "Confirm", hidden: !label && page.label === null });
+    const [decision, confirm, clear] = card.lastChild.children;
+    decision.replaceWith(waiting ? element("span", { className: "decision warning" }, "Changed; was ", isolated(waiting)) : decisionOf(page, label));
+    confirm.disabled = Boolean(label) || page.label === null;
+    clear.disabled = !label && !waiting;
   }
 }

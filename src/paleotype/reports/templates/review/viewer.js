@@ -1,34 +1,58 @@
-// One page opened: where it was read, the patches, and the probabilities to choose from.
+// One page opened: its writing, the model's answer, and the classes to choose from.
+
+const TYPED_KEYS = ["6", "7", "8", "9", "0"]; // 1 to 5 are for the likeliest classes
 
 class Viewer {
-  page = null;
+  page = null; // while it is open
+  #goingBack = false;
 
   constructor(review) {
     this.review = review;
+    this.reader = new Reader();
     this.dialog = byId("viewer");
-    this.dialog.onclose = () => review.listing.focus(this.page);
-    this.dialog.addEventListener("click", (event) => event.target === this.dialog && this.dialog.close());
-    byId("close").onclick = () => this.dialog.close();
+    this.dialog.oncancel = (event) => {
+      event.preventDefault();
+      this.close();
+    };
+    this.dialog.onclose = () => this.dialog.open || this.close(); // a browser may close it unasked
+    this.dialog.addEventListener("mousedown", (event) => event.target === this.dialog && event.detail < 2 && this.close());
+    addEventListener("popstate", () => this.#followHistory());
+    history.scrollRestoration = "manual"; // the list scrolls to the page that was last in view
+    byId("close").onclick = () => this.close();
     byId("previous").onclick = () => this.turn(-1);
     byId("next").onclick = () => this.turn(1);
-    byId("confirm").onclick = (event) => this.#clicked(event, this.page.label);
+    byId("confirm").onclick = () => this.confirm();
     byId("clear").onclick = () => this.clear();
+    byId("whole-book").onchange = () => this.refresh();
+    byId("patches").ontoggle = () => byId("leaf").classList.toggle("boxed", byId("patches").open);
     byId("naming").onsubmit = (event) => {
       event.preventDefault();
-      this.choose(byId("typed").value);
+      this.choose(byId("typed").value, true);
+    };
+    byId("typed").onkeydown = (event) => {
+      if (event.key !== "Escape") return;
+      event.preventDefault(); // it leaves the field, not the page
+      byId("typed").value = "";
+      byId("viewed").focus();
     };
   }
 
   get keys() {
-    const choices = this.page.chances.map(([label], place) => [place + 1, () => this.choose(label)]);
     return {
-      ...Object.fromEntries(choices),
+      ...Object.fromEntries(this.#choices.map(({ key, label }) => [key, () => this.choose(label)])),
       arrowleft: () => this.turn(-1),
       arrowright: () => this.turn(1),
-      c: () => this.choose(this.page.label),
+      arrowup: () => this.reader.pane.scrollBy(0, -100),
+      arrowdown: () => this.reader.pane.scrollBy(0, 100),
+      c: () => this.confirm(),
       l: () => byId("typed").focus(),
       b: () => byId("whole-book").click(),
       x: () => this.clear(),
+      "+": () => this.reader.zoom(ZOOM_STEP),
+      "=": () => this.reader.zoom(ZOOM_STEP),
+      "-": () => this.reader.zoom(1 / ZOOM_STEP),
+      f: () => this.reader.toggleWhole(),
+      r: () => this.reader.rotate(),
     };
   }
 
@@ -40,29 +64,48 @@ class Viewer {
     byId("position").textContent = `${(place + 1).toLocaleString("en-GB")} of ${order.length.toLocaleString("en-GB")}`;
     byId("previous").disabled = place <= 0;
     byId("next").disabled = place === order.length - 1;
-    byId("leaf").replaceChildren(...(page.size ? [this.#leaf(page), this.#link(page)] : []));
-    byId("inputs").replaceChildren(...page.inputs.map((input, number) => this.#input(page, input, number)));
-    byId("chances").replaceChildren(...page.chances.map((pair, number) => this.#choice(pair, number)));
+    byId("inputs").replaceChildren(...page.inputs.map((input, number) => this.#input(input, number)));
+    byId("patches").hidden = !page.inputs.length;
     byId("deciding").hidden = page.status === "unreadable";
+    byId("confirm").hidden = page.label === null;
     byId("typed").value = "";
     byId("whole-book").checked = false;
-    const size = counted(this.review.books.get(page.book).length, "page");
-    byId("book-name").replaceChildren(`For the whole book of ${size}`);
+    byId("book-name").textContent = `For the whole book of ${counted(this.review.books.get(page.book).length, "page")}`;
     byId("book-name").title = page.book;
-    byId("confirm").hidden = page.label === null;
-    byId("confirm").replaceChildren("Confirm ", isolated(page.label ?? ""));
+    const href = addressOf(page);
+    Object.assign(byId("original"), { hidden: !href, href: href ?? "" });
     this.refresh();
     if (!this.dialog.open) this.dialog.showModal();
-    byId("viewed").focus();
-    this.dialog.scrollTop = 0;
+    this.#enterHistory();
+    this.reader.show(page);
+    byId("viewed").focus({ preventScroll: true });
+    this.dialog.scrollTop = byId("choices").scrollTop = 0;
+  }
+
+  close() {
+    const { page } = this;
+    if (!page) return;
+    this.page = null;
+    this.dialog.close();
+    this.review.listing.focus(page);
+    if (history.state?.viewer && !this.#goingBack) {
+      this.#goingBack = true;
+      history.back();
+    }
   }
 
   refresh() {
-    if (!this.page) return;
-    const label = this.review.decisions.of(this.page);
-    const remark = this.page.message ? [element("br"), element("small", {}, this.page.message)] : [];
-    byId("verdict").replaceChildren(...guessOf(this.page), " ", decisionOf(this.page, label), ...remark);
-    for (const button of byId("chances").children) button.ariaPressed = button.value === label;
+    const { page, review } = this;
+    if (!page) return;
+    const label = review.decisions.of(page);
+    const safe = page.label && page.safeLabel && !review.taxonomy.isFlat;
+    byId("verdict").replaceChildren(decisionOf(page, label), " ", ...guessOf(page));
+    byId("safe").replaceChildren(...(safe ? ["Safe label: ", review.taxonomy.path(page.safeLabel), element("b", {}, isolated(page.safeLabel))] : []));
+    byId("meaning").textContent = meaningOf(page.status) + (page.message ? ` (${page.message})` : "");
+    const agreeing = review.books.get(page.book).filter((other) => other.label === page.label).length;
+    const confirming = byId("whole-book").checked ? `Confirm the ${counted(agreeing, "page")} read as ` : "Confirm ";
+    byId("confirm").replaceChildren(confirming, isolated(page.label ?? ""));
+    byId("chances").replaceChildren(...this.#choices.map((choice) => this.#choice(choice, label)));
   }
 
   /** To the nearest page in that direction that is not `passed`. */
@@ -73,11 +116,21 @@ class Viewer {
     if (order[place]) this.open(order[place]);
   }
 
-  choose(label) {
+  confirm() {
+    const { page, review } = this;
+    if (!byId("whole-book").checked) return this.choose(page.label);
+    const confirmed = (other) => other.book === page.book && other.label === page.label;
+    if (review.confirmBook(page.book, page.label, page)) this.turn(1, confirmed);
+  }
+
+  choose(label, typed = false) {
     const { page, review } = this;
     const wholeBook = byId("whole-book").checked;
-    const done = wholeBook ? review.labelBook(page.book, label, page) : review.label(page, label);
-    if (done) this.turn(1, (other) => wholeBook && other.book === page.book);
+    const given = wholeBook ? review.labelBook(page.book, label, page) : review.label(page, label);
+    if (!given) return;
+    if (typed) review.rememberTyped(given);
+    this.open(page); // the last page has none to turn to
+    this.turn(1, (other) => wholeBook && other.book === page.book);
   }
 
   clear() {
@@ -85,40 +138,48 @@ class Viewer {
     else this.review.clear(this.page);
   }
 
-  /** The second click of a double click would fall on the next page, unseen. */
-  #clicked(event, label) {
-    if (event.detail < 2) this.choose(label);
+  /** A typed label keeps its key from page to page, until a later one needs it. */
+  get #choices() {
+    const likeliest = this.page.chances.map(([label, probability], place) => ({ key: `${place + 1}`, label, probability }));
+    const typed = new Map(this.review.typed.map((label, place) => [TYPED_KEYS[place % TYPED_KEYS.length], label]));
+    return [...likeliest, ...Array.from(typed, ([key, label]) => ({ key, label }))];
   }
 
-  #choice([label, probability], number) {
-    const onclick = (event) => this.#clicked(event, label);
-    return element("button", { value: label, onclick }, element("kbd", {}, number + 1), chance(label, probability));
-  }
-
-  #leaf(page) {
-    const boxes = page.inputs.map(([, , left, top, width, height], number) => {
-      const box = element("span", { className: "box" }, element("b", {}, number + 1));
-      Object.assign(box.style, { left: `${left}%`, top: `${top}%`, width: `${width}%`, height: `${height}%` });
-      return box;
-    });
-    const leaf = picture(`${page.preview}.page.thm`, { alt: "The page", loading: "eager" });
-    leaf.style.aspectRatio = page.size.join(" / ");
-    return element("div", { className: "framed" }, leaf, ...boxes);
-  }
-
-  #link(page) {
-    if (location.protocol !== "file:") return ""; // a served page may not link to a disk
-    const windows = !page.path.startsWith("/");
-    const parts = page.path.split(windows ? "\\" : "/").map(encodeURIComponent);
-    const href = `file://${windows ? "/" : ""}${parts.join("/").replace("%3A", ":")}#page=${page.page}`;
-    return element("p", {}, element("a", { href, target: "_blank" }, "Open the scan itself"));
+  #choice({ key, label, probability }, decided) {
+    const words = probability === undefined ? isolated(label) : chance(label, probability);
+    const choose = button(() => this.choose(label), element("kbd", {}, key), words);
+    Object.assign(choose, { value: label, ariaPressed: label === decided, title: this.review.taxonomy.lineage(label).join(" › ") });
+    const figures = this.review.examples.figures(label, this.page);
+    return element("li", {}, choose, figures.length ? element("div", { className: "examples" }, ...figures) : null);
   }
 
   /** A page's inputs lie side by side in one picture. */
-  #input(page, [label, probability], number) {
-    const patch = picture(`${page.preview}.inputs.thm`, { alt: `Patch ${number + 1}`, loading: "eager" });
-    patch.style.objectPosition = `${percent(number / Math.max(page.inputs.length - 1, 1), 4)} 0`;
+  #input([label, probability], number) {
+    const patch = picture(this.page, "inputs", { alt: `Patch ${number + 1}` });
+    patch.style.objectPosition = `${percent(number / Math.max(this.page.inputs.length - 1, 1), 4)} 0`;
     const name = element("b", {}, isolated(this.review.classes[label]));
     return element("figure", {}, patch, element("figcaption", {}, `${number + 1} · `, name, ` ${percent(probability)}`));
   }
+
+  /** An open viewer is one step in the browser's history, so that Back closes it. */
+  #enterHistory() {
+    if (!history.state?.viewer && !this.#goingBack) history.pushState({ viewer: true }, "");
+  }
+
+  #followHistory() {
+    const ours = this.#goingBack;
+    this.#goingBack = false;
+    if (ours) return this.page && this.#enterHistory(); // it may have been opened again meanwhile
+    if (!history.state?.viewer) this.close();
+    else if (this.review.listing.current) this.open(this.review.listing.current);
+  }
+}
+
+/** Where a browser can open the scan itself; null for a file, if the report is served. */
+function addressOf(page) {
+  if (/^https?:\/\//i.test(page.path)) return page.path;
+  if (location.protocol !== "file:" || !page.isFile) return null;
+  const windows = !page.path.startsWith("/");
+  const parts = page.path.split(windows ? "\\" : "/").map(encodeURIComponent);
+  return `file://${windows ? "/" : ""}${parts.join("/").replace("%3A", ":")}#page=${page.page}`;
 }
