@@ -433,11 +433,11 @@ def test_candidate_classes_have_examples_that_say_where_they_are_from(tab, tmp_p
     pages = write_scans(tmp_path / "scans", "a/1.png", "a/2.png", "b/1.png", "c/1.png")
     page = build(pages, tmp_path / "r", examples=read_collection(labelled))
     chances = [["cursiva", 0.5], ["hybrida", 0.3], ["caroline", 0.2]]
-    answer = {"label": "cursiva", "status": "ok", "chances": chances, "second": None}
+    answer = {"label": "cursiva", "status": "ok", "chances": chances, "second": None, "turned": False}
     tab.goto(with_answers(page, lambda *_: answer).as_uri())
     give_label(tab, "c/1.png", "hybrida")
     card(tab, "a/1.png").locator(".open").click()
-    captions = ["the model's ok · b/1.png", "you decided · c/1.png", "labelled · psalter"]
+    captions = ["ok by the model · b/1.png", "you decided · c/1.png", "labelled · psalter"]
     expect(tab.locator("#chances li:has(.chance) figcaption")).to_have_text(captions)
     tab.wait_for_function("() => [...chances.querySelectorAll('img')].every((image) => image.naturalWidth)")
 

@@ -69,14 +69,16 @@ def classify_with_preview(model: Model, scan: Scan, digest: str) -> tuple[Predic
     if evidence and prediction.label:
         boxes = inputs.boxes[:MOST_INPUTS] / np.tile(as_read.pixels.shape[::-1], 2) / scan.reduction
         best = int(evidence.scores[:MOST_INPUTS, model.classes.index(prediction.label)].argmax())
-        lines = _whole_lines(text, boxes[best], as_read.pixels.shape) if text else np.array([0, 0, 1, 1])
+        lines = _whole_lines(text, boxes[best], as_read.pixels.shape) if text else boxes[best]
+        lines = _turned_back(lines, quarters)
         boxes = np.array([_turned_back(box, quarters) for box in boxes])
-        facts["lines"] = _in_per_cent(_turned_back(lines, quarters))
+        facts["lines"] = _in_per_cent(lines)
+        facts["turned"] = bool(quarters)
         facts["inputs"] = [
             [*answer, *_in_per_cent(box)]
             for answer, box in zip(_input_answers(model, evidence), boxes, strict=False)
         ]
-        pictures["excerpt"] = _excerpt(page, boxes[best], pitch)
+        pictures["excerpt"] = _excerpt(page, lines, pitch)
         pictures["inputs"] = np.hstack([fitted(each, INPUT_SIDE) for each in _squares(inputs, as_read)])
     return prediction, Preview(facts, {name: jpeg(pixels) for name, pixels in pictures.items()})
 

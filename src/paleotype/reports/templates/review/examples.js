@@ -9,7 +9,7 @@ class Examples {
   constructor(review, given) {
     this.decisions = review.decisions;
     this.#given = Map.groupBy(given, (example) => example.label);
-    this.#surestFirst = review.doubtfulFirst.filter((page) => page.lines && !page.second).reverse();
+    this.#surestFirst = review.doubtfulFirst.filter((page) => page.lines && !page.second && !page.turned).reverse();
   }
 
   /** From labelled pages first, then the user's decisions, then the model's answers; each of another book. */
@@ -33,6 +33,6 @@ class Examples {
   }
 
   #ground(page) {
-    return this.decisions.of(page) ? "you decided" : page.status === "ok" ? "the model's ok" : `a guess, ${percent(page.confidence)}`;
+    return this.decisions.of(page) ? "you decided" : page.status === "ok" ? "ok by the model" : `a guess, ${percent(page.confidence)}`;
   }
 }
