@@ -1,8 +1,48 @@
+import os
+from functools import partial
+from multiprocessing import active_children
+
 import pytest
+import torch
 import yaml
 
 import paleotype
+from paleotype.training.history import RankFailedError
+from paleotype.training.lightning import LAST, fit
+from paleotype.training.module import Classifier
+from support.jobs import tiny_job
 from support.projects import TINY_MODEL, run, runs
+
+
+class Mortal(Classifier):
+    """The second rank dies at this step."""
+
+    def __init__(self, job, fatal_step):
+        super().__init__(job)
+        self.fatal_step = fatal_step
+
+    def on_train_batch_start(self, *_):
+        if (self.global_rank, self.global_step) == (1, self.fatal_step):
+            os._exit(9)
+
+
+@pytest.mark.slow
+def test_a_dead_rank_leaves_a_checkpoint_to_go_on_from(rendered_pages, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    # This backbone keeps layers of its head that get no gradient, and the folder's name fits no URL.
+    network = {"name": "backbone", "backbone": "mobilenetv3_small_050", "pretrained": False}
+    job = tiny_job(rendered_pages, tmp_path / "é 100%?", {"devices": 2, "batch_size": 4}, network)
+    children, checks = active_children(), []
+    with pytest.raises(RankFailedError, match="goes on from the last checkpoint"):
+        fit(partial(Mortal, job, 3), job.folder, checks.append)
+    assert set(active_children()) <= set(children)
+    saved = torch.load(job.folder / LAST, weights_only=True)
+    assert saved["global_step"] == 2
+
+    checks.clear()
+    learner, _ = fit(partial(Mortal, job, 0), job.folder, checks.append)  # step 0 must not come again
+    assert [check.step for check in checks] == [2, 4, 6] and checks == learner.history
+    assert not torch.equal(learner.network.heads[0].weight, saved["state_dict"]["network.heads.0.weight"])
 
 
 @pytest.mark.slow

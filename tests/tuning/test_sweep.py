@@ -11,6 +11,8 @@ import numpy as np
 import optuna
 import pytest
 import yaml
+from optuna.distributions import FloatDistribution
+from optuna.trial import TrialState
 
 from paleotype.config.loading import load_model_config, read_yaml
 from paleotype.config.space import STRENGTH, Dimension, read_space
@@ -28,6 +30,7 @@ from paleotype.pipeline.params import planned_config
 from paleotype.tracking import Experiment
 from paleotype.training.history import Check, RankFailedError
 from paleotype.tuning.objective import score_trial
+from paleotype.tuning.study_key import first_release_key
 from paleotype.tuning.sweep import sweep
 from paleotype.tuning.verdict import TrialResult, judge
 from support.models import tiny_model
@@ -204,6 +207,34 @@ def test_a_sweep_leaves_optunas_log_as_it_was():
     before = optuna.logging.get_verbosity()
     sweep(books("quiet"), configure, SPACE, 2)
     assert optuna.logging.get_verbosity() == before == optuna.logging.INFO
+
+
+def test_a_study_of_the_first_release_goes_on_by_accuracy_and_replaces_its_own_report(trainer):
+    collection = books("released")
+    key = first_release_key(collection.part("train", "val"), configure({}), SPACE)
+    study = optuna.create_study(
+        storage="sqlite:///optuna.db", study_name=f"released-tiny-{key[:12]}", direction="maximize"
+    )
+    for strength, state, attributes in [
+        (0.5, TrialState.COMPLETE, {"settings": {}, "marks": "01" * 20}),
+        (0.0, TrialState.FAIL, {}),
+        (0.0, TrialState.COMPLETE, {"settings": {STRENGTH: 0.0}, "marks": "01" * 20, "place": 1}),
+    ]:
+        parameters = {"params": {STRENGTH: strength}, "distributions": {STRENGTH: FloatDistribution(0, 1)}}
+        value = 0.5 if attributes else None
+        study.add_trial(optuna.create_trial(state=state, value=value, user_attrs=attributes, **parameters))
+    Experiment(collection).shared("sweep tiny", "sweep", key).log_text("As it was.", "verdict.txt")
+    Path("verdict.txt").write_text("With my remark.")
+    with pytest.raises(PaleotypeError, match="left alone"):
+        sweep(collection, configure, SPACE, 3, output=Path())
+
+    Path("verdict.txt").write_text("As it was.")
+    trainer.accuracy = lambda config: 1.0
+    swept = sweep(collection, configure, SPACE, 3, output=Path())
+    assert swept.study == study.study_name
+    assert [(trial.number, trial.value) for trial in swept.trials] == [(0, 0.5), (2, 0.5), (3, 1.0)]
+    assert "+50.0 points" in Path("verdict.txt").read_text()
+    assert sweep(collection, configure, SPACE, 2, objective="log-loss").study != study.study_name
 
 
 def test_other_starting_weights_make_another_study():

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from paleotype.config.loading import load_model_config
+from paleotype.errors import PaleotypeError
+from paleotype.files import project_template
+from paleotype.synthesis.fonts import default_faces
+from paleotype.synthesis.lettering import cast
+from paleotype.training import pretraining
+from paleotype.training.pretraining import LetterPatches, LetterReader, pretrain
+
+TINY = {
+    "network": {"name": "convnet", "blocks": [[4], [8]], "dense": [8]},
+    "schedule": {"steps": 4, "checks": 2, "batch_size": 4},
+}
+
+
+@pytest.fixture
+def config():
+    return load_model_config(project_template() / "configs/pretraining/letters.yaml", overrides=TINY)
+
+
+def test_a_patch_depends_on_its_number_alone(config, monkeypatch):
+    monkeypatch.setattr(pretraining, "SHEETS", 3)
+    faces = [cast(face) for face in default_faces()[:2]]
+    in_order = LetterPatches(faces, config)
+    *_, last = (in_order[number] for number in range(40))
+    assert len(in_order.sheets) <= 3
+    assert all(map(np.array_equal, last, LetterPatches(faces, config)[39]))
+    assert not np.array_equal(last[0], LetterPatches(faces, config, stream=1)[39][0])
+
+
+def test_pretraining_resumes_and_replaces_only_its_own_file(config, tmp_path, monkeypatch):
+    monkeypatch.setattr(pretraining, "VALIDATION_PATCHES", 4)
+    fonts, output, steps = [face.path for face in default_faces()[:2]], tmp_path / "letters.onnx", []
+
+    def count_and_fail_once(self, *_):
+        steps.append(self.global_step)
+        if steps == [1, 2, 3]:
+            raise MemoryError
+
+    monkeypatch.setattr(LetterReader, "on_train_batch_end", count_and_fail_once)
+    output.write_text("another tool's")
+    with pytest.raises(PaleotypeError, match="left alone"):
+        pretrain(fonts, config, output)
+    assert not steps
+
+    output.unlink()
+    with pytest.raises(MemoryError):
+        pretrain(fonts, config, output)
+    resumed = pretrain(fonts, config, output)
+    assert steps == [1, 2, 3, 3, 4]
+    assert pretrain(fonts, config, output) == resumed
