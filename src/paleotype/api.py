@@ -301,6 +301,7 @@ def sweep(
     *,
     trials: int = 10,
     space: PathLike | None = None,
+    objective: Literal["log-loss", "accuracy"] | None = None,
     profile: str = DEFAULT_PROFILE,
     settings: Settings | None = None,
     seed: int = 0,
@@ -316,6 +317,7 @@ def sweep(
         output: A folder to write the plots to. MLflow has them in any case.
         trials: The size of the whole study, counting the trials of earlier calls and other workers.
         space: A YAML file of the keys to search. By default, augmentation or a classifier's own keys.
+        objective: What trials are judged by. By default, log loss on clean and on degraded pages.
         storage: The URL of Optuna's database. By default `$OPTUNA_STORAGE`, or `optuna.db`.
         grace: Seconds of silence after which another worker's trial is taken over.
 
@@ -339,6 +341,7 @@ def sweep(
         choice.configure,
         searched,
         trials,
+        objective=objective,
         storage=storage,
         grace=grace,
         output=folder,

@@ -227,7 +227,12 @@ class AuditResult(Result):
 
     def summary(self) -> list[str]:
         shortcut = [self.findings.shortcut.meaning] if self.findings.shortcut else []
-        return [*_as_notes(self.findings.collection.notes), *shortcut, f"Report: {self.report}"]
+        return [
+            *self.findings.problems(),
+            *_as_notes(self.findings.notes),
+            *shortcut,
+            f"Report: {self.report}",
+        ]
 
     def _shown_table(self) -> DataFrame:
         return _frame(
@@ -290,10 +295,9 @@ class SweepResult(Result):
         return self.swept.verdict.winner
 
     def to_dataframe(self) -> DataFrame:
-        """Return a row for each trial, with its score and its value of each key that was searched."""
+        """Return a row for each trial, with its scores and its value of each key that was searched."""
         return _frame(
-            {"trial": trial.number, "role": trial.role, "state": trial.state, "accuracy": trial.accuracy}
-            | trial.values
+            {"trial": trial.number, "role": trial.role, "state": trial.state} | trial.figures | trial.values
             for trial in self.swept.trials
         )
 

@@ -24,7 +24,7 @@ def command(source: Path, **options: Any) -> None:
     from paleotype import api
 
     result = api.audit(source, **options)
-    for name, count in result.counts.items():
-        click.echo(f"{count:>9,}  {name.replace('_', ' ')}")
+    for tally in result.findings.tallies():
+        click.echo(f"{tally.count:>9,}  {tally.words}")
     for line in result.summary():
         click.echo(click.format_filename(line))

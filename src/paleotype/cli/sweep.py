@@ -5,6 +5,8 @@ import click
 
 from paleotype.cli import _options, _training
 
+FIGURES = {"objective": ".3f", "validation_accuracy": ".1%", "degraded_accuracy": ".1%"}
+
 
 @click.command()
 @_training.collections
@@ -20,6 +22,11 @@ from paleotype.cli import _options, _training
     "--space",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A YAML file of the keys to search.  [default: augmentation.strength, or a classifier's own keys]",
+)
+@click.option(
+    "--objective",
+    type=click.Choice(["log-loss", "accuracy"]),
+    help="What trials are judged by.  [default: log-loss, on validation pages and degraded copies of them]",
 )
 @_options.profile
 @_options.settings
@@ -52,9 +59,10 @@ def command(source: _training.Sources, settings: tuple[str, ...], **options: Any
 
     from paleotype.tuning.verdict import as_settings
 
-    click.echo(f"Study {result.swept.study}\ntrial  state     validation  settings")
+    click.echo(f"Study {result.swept.study}\ntrial  state      objective  validation    degraded  settings")
     for trial in result.swept.trials:
-        accuracy = "" if trial.accuracy is None else f"{trial.accuracy:.1%}"
+        figures = ((trial.figures[name], form) for name, form in FIGURES.items())
+        cells = "".join(f"{'' if value is None else format(value, form):>10}  " for value, form in figures)
         role = f"  ({trial.role})" if trial.role else ""
-        click.echo(f"{trial.number:>5}  {trial.state:<8}  {accuracy:>10}  {as_settings(trial.values)}{role}")
+        click.echo(f"{trial.number:>5}  {trial.state:<8}  {cells}{as_settings(trial.values)}{role}")
     click.echo(result)

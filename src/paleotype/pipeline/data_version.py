@@ -19,6 +19,7 @@ from paleotype.pipeline.paths import DATA, DATA_POINTER
 from paleotype.workspace import project_root
 
 SAMPLE = "rendered-sample"
+CORRECTED = "corrected"
 QUIET = 100  # above every level of logging
 
 
@@ -37,6 +38,18 @@ def collection_name() -> str | None:
 def name_for(folder_name: str) -> str:
     """Name a collection after its folder, unless the user has named one from that folder before."""
     return _meta().get("collection", folder_name) if _meta().get("folder") == folder_name else folder_name
+
+
+def has_corrections_to(folder_name: str) -> bool:
+    """Tell whether `data/` is a copy of this folder that `paleotype add` has since changed."""
+    return DATA.exists() and _meta().get("folder") == folder_name and CORRECTED in _meta()
+
+
+def mark_corrected(corrected: bool) -> None:
+    """Note in `data.dvc` whether `paleotype add` has changed the collection since it was copied in."""
+    if corrected != (CORRECTED in _meta()):
+        meta = {key: value for key, value in _meta().items() if key != CORRECTED}
+        _write_pointer(_pointer() | {"meta": meta | ({CORRECTED: "by paleotype add"} if corrected else {})})
 
 
 def in_sample(file: Path) -> bool:

@@ -100,10 +100,16 @@ def _write_template(own_repository: bool) -> None:
 
 
 def _adopt(collection: Collection, contents: Contents, name: str | None) -> Iterator[str]:
+    if versioning.has_corrections_to(collection.name):
+        raise PaleotypeError(
+            f"data/ has corrections from `paleotype add`, which a new copy of {collection.name} would undo."
+            " Run `dvc repro` to use them, or move data/ away first to start afresh."
+        )
     with editing_params() as params:
         leaves_sample = versioning.collection_name() == versioning.SAMPLE
         copied = mirror(contents)
         name = versioning.record(name or versioning.name_for(collection.name), collection.name)
+        versioning.mark_corrected(False)
         yield f"Copied {counted(copied.files, 'new or changed file')} of {name} into data/."
         if copied.set_aside:
             yield f"Moved {counted(copied.set_aside, 'file')} that only data/ held to {copied.folder}."
