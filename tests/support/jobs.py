@@ -1,5 +1,6 @@
 """Training jobs of a tiny network, for tests of the Lightning loop."""
 
+import os
 from functools import cache
 
 from paleotype.config.loading import validate
@@ -10,6 +11,7 @@ from paleotype.data.splits import split_collection
 from paleotype.evaluation.targets import heads_for
 from paleotype.parallel import Executor
 from paleotype.training.job import TrainingJob
+from paleotype.training.module import Classifier
 
 SCHEDULE = {"steps": 6, "checks": 3, "batch_size": 12, "learning_rate": 0.01}
 NETWORK = {"name": "convnet", "blocks": [[8], [16]], "pooling": "covariance", "dropout": 0.2}
@@ -33,3 +35,15 @@ def tiny_job(pages, folder, schedule=None, network=NETWORK):
     prepared = prepare(collection, config.view, Executor(1))
     train, validation = (collection.part(part).items for part in ("train", "val"))
     return TrainingJob(config, heads_for(config, collection.classes), prepared, train, validation, folder)
+
+
+class Mortal(Classifier):
+    """The second DDP rank dies at this step. It is here so that the ranks can import it."""
+
+    def __init__(self, job, fatal_step):
+        super().__init__(job)
+        self.fatal_step = fatal_step
+
+    def on_train_batch_start(self, *_):
+        if (self.global_rank, self.global_step) == (1, self.fatal_step):
+            os._exit(9)

@@ -1,4 +1,3 @@
-import os
 from functools import partial
 from multiprocessing import active_children
 
@@ -9,21 +8,8 @@ import yaml
 import paleotype
 from paleotype.training.history import RankFailedError
 from paleotype.training.lightning import LAST, fit
-from paleotype.training.module import Classifier
-from support.jobs import tiny_job
+from support.jobs import Mortal, tiny_job
 from support.projects import TINY_MODEL, run, runs
-
-
-class Mortal(Classifier):
-    """The second rank dies at this step."""
-
-    def __init__(self, job, fatal_step):
-        super().__init__(job)
-        self.fatal_step = fatal_step
-
-    def on_train_batch_start(self, *_):
-        if (self.global_rank, self.global_step) == (1, self.fatal_step):
-            os._exit(9)
 
 
 @pytest.mark.slow

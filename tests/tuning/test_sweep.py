@@ -213,7 +213,7 @@ def test_a_study_of_the_first_release_goes_on_by_accuracy_and_replaces_its_own_r
     collection = books("released")
     key = first_release_key(collection.part("train", "val"), configure({}), SPACE)
     study = optuna.create_study(
-        storage="sqlite:///optuna.db", study_name=f"released-tiny-{key[:12]}", direction="maximize"
+        storage="sqlite:///optuna.db", study_name=f"data-tiny-{key[:12]}", direction="maximize"
     )
     for strength, state, attributes in [
         (0.5, TrialState.COMPLETE, {"settings": {}, "marks": "01" * 20}),

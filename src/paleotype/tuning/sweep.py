@@ -75,18 +75,20 @@ def sweep(
         )
     experiment, database = Experiment(collection), open_storage(storage, grace)
 
-    def named(key: str) -> str:
-        return f"{experiment.name}-{default.name}-{key[:12]}"
+    def existing(key: str) -> str | None:
+        # The key stands for the collection, whatever its experiment was called then.
+        names = optuna.get_all_study_names(database)
+        return next((name for name in names if name.endswith(f"-{default.name}-{key[:12]}")), None)
 
     key = first_release_key(collection, default, space)
-    from_first_release = objective != "log-loss" and named(key) in optuna.get_all_study_names(database)
+    from_first_release = objective != "log-loss" and existing(key) is not None
     if from_first_release:
         say("This study was begun with accuracy as its objective. `--objective log-loss` starts a new one.")
         objective = "accuracy"
     else:
         objective = objective or DEFAULT_OBJECTIVE
         key = study_key(collection, default, space, objective)
-
+    study_name = existing(key) or f"{experiment.name}-{default.name}-{key[:12]}"
     parent_run = partial(experiment.shared, f"sweep {default.name}", "sweep", key)
 
     def is_artifact(path: Path) -> bool:
@@ -98,10 +100,10 @@ def sweep(
             OutputFolder(output).check(name, is_artifact)
     with parent_run().running() as parent:
         study = optuna.create_study(
-            storage=database, study_name=named(key), direction=DIRECTIONS[objective], load_if_exists=True
+            storage=database, study_name=study_name, direction=DIRECTIONS[objective], load_if_exists=True
         )
         log_config(parent, default, collection)
-        parent.log_params({"study": named(key), "space": ", ".join(sorted(space)), "objective": objective})
+        parent.log_params({"study": study_name, "space": ", ".join(sorted(space)), "objective": objective})
         runner = Trials(collection, pages, configure, space, objective, experiment, parent, executor)
         work(
             study, max(trials, FEWEST_TRIALS), roles_of(default), runner.run, runner.close_interrupted, grace
