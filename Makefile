@@ -20,9 +20,9 @@ run: $(INSTALLED)
 	[ -z "$$PALEOTYPE_DATA" ] || $(BIN)/paleotype init . --data "$$PALEOTYPE_DATA"
 	$(BIN)/dvc repro
 
-## Show the runs at http://127.0.0.1:5000. MLflow's defaults suit a shared server, and take gigabytes.
+## Show the runs at http://127.0.0.1:5000.
 ui: $(INSTALLED)
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1
+	$(BIN)/paleotype ui
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not slow and not install"

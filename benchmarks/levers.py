@@ -21,9 +21,9 @@ from paleotype.data.splits import fold_collection
 from paleotype.evaluation.targets import heads_for
 from paleotype.io.decoding import read_scan
 from paleotype.networks.network import Network
+from paleotype.training.export import start_from
 from paleotype.training.job import Job, representatives
 from paleotype.training.linear_probe import Ridge, page_features
-from paleotype.training.starting import start_from
 from paleotype.views.inputs import VIEWS, cut_inputs
 
 FOLD_SEEDS = (3, 4, 5)

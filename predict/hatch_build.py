@@ -13,6 +13,8 @@ class FromWholeProject(MetadataHookInterface):
         metadata |= {field: whole[field] for field in metadata["dynamic"]}
         requirements = {Requirement(line).name: line for line in whole["dependencies"]}
         metadata["dependencies"] = [requirements[name] for name in self.config["keep"]]
-        metadata["optional-dependencies"] = {"dask": whole["optional-dependencies"]["dask"]}
+        metadata["optional-dependencies"] = {
+            extra: whole["optional-dependencies"][extra] for extra in ("dask", "ocrd")
+        }
         # Or pip would take this for the whole of the same version, and refuse to install that over it.
         metadata["version"] += "+predict"

@@ -22,7 +22,6 @@ schedule:
   learning_rate: 0.001
   weight_decay: 0.05
   label_smoothing: 0.1
-  ridge: 0.02
 profiles:
   quick:
     schedule: {steps: 800, batch_size: 16}

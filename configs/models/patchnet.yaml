@@ -1,4 +1,4 @@
-# The default: patches of text at one size of letter, read by the first stage of a ResNet-18 that knows letters.
+# The default: a linear probe on patches of text, read by the first stage of a ResNet-18 that knows letters.
 view:
   name: patches
   size: 96
@@ -14,7 +14,6 @@ network:
   start: letters
   frozen: 1.0
   pooling: covariance
-  dropout: 0.2
 augmentation:
   strength: 0.5
   rotation: 4
@@ -29,21 +28,6 @@ augmentation:
   blur: 2.0
   grain: 0.1
   jpeg: 0.4
-schedule:
-  steps: 4000
-  batch_size: 32
-  passes: 2
-  optimizer: adamw
-  learning_rate: 0.003
-  weight_decay: 0.05
-  decay: one-cycle
-  label_smoothing: 0.1
+probe:
+  penalty: 0.03
   class_balance: 0.3
-  turned: 0.12
-  ridge: 0.03
-  ridge_share: 1.0
-profiles:
-  quick:
-    schedule: {steps: 500, batch_size: 24}
-  sample:
-    schedule: {steps: 150, batch_size: 24, checks: 4}

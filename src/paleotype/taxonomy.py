@@ -8,6 +8,7 @@ from typing import Literal
 Level = Literal["route", "family", "class"]
 LEVELS: tuple[Level, ...] = ("route", "family", "class")
 OTHER_BRANCHES = ""  # the branch that all small ones share
+UNWRITTEN = "Zxxx"  # the ISO 15924 code of pictures, bindings and blank leaves
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Taxonomy:
         self._children: dict[str | None, list[str]] = defaultdict(list)
         for node in self.nodes.values():
             self._children[node.parent].append(node.name)
+        self._routes = {
+            name: next(filter(self._can_be_route, self.lineage(name)), None) for name in self.nodes
+        }
 
     def __bool__(self) -> bool:
         return bool(self.nodes)
@@ -44,13 +48,35 @@ class Taxonomy:
         """Tell whether `name` is `ancestor` or lies below it."""
         return ancestor in self.lineage(name)
 
+    def siblings(self, name: str) -> list[str]:
+        """List the other names that have this one's parent."""
+        return [other for other in self._children.get(self[name].parent, ()) if other != name]
+
+    def is_writing(self, name: str) -> bool:
+        """Tell a script from a picture, a binding or a blank leaf."""
+        return self[name].iso15924 != UNWRITTEN
+
     def route(self, name: str) -> str | None:
         """Return the name at or above this one that picks an OCR model; None if this one is too coarse.
 
         A route is the highest name that has only classes below it, or below which the writing system
         and the production no longer change.
         """
-        return next(filter(self._can_be_route, self.lineage(name)), None)
+        return self._routes.get(name, name)
+
+    def level(self, name: str) -> Level:
+        """Tell whether a name is a route (or above one), a class, or a family between the two."""
+        if self.route(name) in (None, name):
+            return "route"
+        return "family" if self._children.get(name) else "class"
+
+    def name_at(self, level: Level, name: str) -> str | None:
+        """Return the route, the widest family or the class that this name lies in, if it has one."""
+        if level == "route":
+            return self.route(name)
+        if level == "class":
+            return None if self._children.get(name) else name
+        return next((above for above in self.lineage(name) if self.level(above) == "family"), None)
 
     def branch(self, name: str) -> str:
         """Return the part of the tree that keeps its promise of precision by itself.

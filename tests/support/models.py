@@ -7,12 +7,18 @@ from paleotype.config.loading import load_model_config
 TINY = {
     "network": {"name": "convnet", "blocks": [[4], [8], [8]], "pooling": "covariance", "pretrained": False},
     "view": {"size": 64, "inputs": 4, "training_inputs": 4},
-    "schedule": {"steps": 6, "checks": 3, "batch_size": 8, "turned": 0, "ridge": 0},
+    "schedule": {"steps": 6, "checks": 3, "batch_size": 8, "learning_rate": 0.003, "label_smoothing": 0.1},
 }
 
 
+def probe_config(**overrides):
+    """The default model with all its real parts, reading fewer and smaller patches."""
+    view = {"size": 64, "inputs": 6, "first_inputs": 3, "training_inputs": 6}
+    return load_model_config("patchnet", "sample", {"view": view} | overrides)
+
+
 def tiny_config(**overrides):
-    """Overrides are dotted keys, as in `tiny_config(**{"schedule.steps": 2})`."""
+    """A small network for Lightning. Overrides are dotted keys."""
     return load_model_config("patchnet", "sample", TINY | overrides)
 
 
@@ -22,7 +28,7 @@ def tiny_model(path, classes=("italic", "roman", "sans"), seed=0, seen=()):
 
     from paleotype.evaluation.leaks import marks_of
     from paleotype.evaluation.targets import heads_for
-    from paleotype.inference.model_file import Calibration
+    from paleotype.inference.calibration import Calibration
     from paleotype.inference.predictor import Model
     from paleotype.networks.network import Network
     from paleotype.training.export import export

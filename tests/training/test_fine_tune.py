@@ -20,10 +20,9 @@ from paleotype.networks.network import Network
 from paleotype.parallel import Executor
 from paleotype.synthesis.fonts import default_faces
 from paleotype.synthesis.lettering import LETTERS, cast, cut_patch, set_sheet
-from paleotype.training.export import stored_weights
+from paleotype.training.export import start_from, stored_weights
 from paleotype.training.fine_tune import config_from
 from paleotype.training.linear_probe import NATS, Ridge
-from paleotype.training.starting import start_from
 from paleotype.training.train import train
 from support.models import tiny_config
 

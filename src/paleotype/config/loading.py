@@ -20,6 +20,7 @@ T = TypeVar("T")
 def load_model_config(
     model: str | Path, profile: str = DEFAULT_PROFILE, overrides: Mapping[str, object] | None = None
 ) -> ModelConfig:
+    """Read a config by name or path, lay its profile and then the overrides over it, and check the result."""
     path = model_config_path(model)
     settings = read_yaml(path)
     profiles = settings.pop("profiles", None) or {}
@@ -29,12 +30,38 @@ def load_model_config(
         if name not in PROFILES:
             raise PaleotypeError(f"{path.name}: there is no profile `{name}`.{_suggestion(name, PROFILES)}")
     chosen = {key: value for key, value in flatten(overrides or {}).items() if value != AUTO}
-    merged: dict[str, Any] = {"name": path.stem}
-    for layer in (settings, profiles.get(profile, {}), chosen, {"profile": profile}):
+    own = flatten(settings) | flatten(profiles.get(profile, {}))
+    config = _config_of(path.stem, own, chosen, {"profile": profile})
+    # A released config has `schedule.ridge`, and a plan that the pipeline wrote has every key.
+    if "probe.penalty" in own and "profile" not in own:
+        require_effect(own, _config_of(path.stem, own))
+    return config
+
+
+def stored_config(settings: Mapping[str, object]) -> ModelConfig:
+    """Read the config in a model file's description, of whichever release."""
+    return _config_of(str(settings["name"]), settings)
+
+
+def _config_of(name: str, *layers: Mapping[str, object]) -> ModelConfig:
+    merged: dict[str, Any] = {"name": name}
+    for layer in layers:
         for key, value in flatten(layer).items():
             _put(merged, key.split("."), value)
+        _upgrade(merged)
     _drop_null_heads(merged)
-    return validate(ModelConfig, merged, f"model {path.stem}")
+    return validate(ModelConfig, merged, f"model {name}")
+
+
+def _upgrade(settings: dict[str, Any]) -> None:
+    """In configs of the first release, the linear probe was a last step of the schedule."""
+    schedule = settings.get("schedule")
+    if isinstance(schedule, dict):
+        for key in ("passes", "ridge_share"):
+            schedule.pop(key, None)
+        if "ridge" in schedule:
+            penalty = schedule.pop("ridge")
+            settings["probe"] = {**(settings.get("probe") or {}), "penalty": penalty} if penalty else None
 
 
 def model_config_path(model: str | Path) -> Path:
@@ -69,8 +96,15 @@ def parse_settings(settings: Iterable[str]) -> dict[str, object]:
 
 
 def require_effect(keys: Iterable[str], config: ModelConfig) -> None:
-    if idle := [key for key in keys if key.partition(".")[0] in config.unused]:
-        raise PaleotypeError(f"`{idle[0]}` has no effect on {config.name}. Leave it out.")
+    """Raise if any of these dotted keys changes nothing about this model."""
+    for key in keys:
+        if key in config.unused or key.partition(".")[0] in config.unused:
+            remedy = "Leave it out."
+            if config.trainer == "probe" and key.startswith("schedule"):
+                remedy = (
+                    "Its heads are fitted in one step: leave it out, or tune its trunk with network.frozen=0."
+                )
+            raise PaleotypeError(f"`{key}` has no effect on {config.name}. {remedy}")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -88,6 +122,7 @@ def flatten(settings: Mapping[str, object], prefix: str = "") -> dict[str, Any]:
 
 
 def validate(kind: type[T], data: object, source: str) -> T:
+    """Build a settings dataclass from plain data, or name the key that is wrong."""
     try:
         return pydantic.TypeAdapter(kind).validate_python(data)
     except pydantic.ValidationError as error:

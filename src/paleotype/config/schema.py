@@ -18,6 +18,31 @@ Blocks = tuple[Annotated[tuple[Count, ...], MinLen(1)], ...]
 Dropout = Annotated[float, Interval(ge=0, lt=1)]
 HeadKind = Literal["single", "weighted", "multi"]
 
+UNUSED_BY_TRAINER = {
+    "classical": ("network", "schedule", "augmentation", "probe"),
+    "probe": ("schedule", "classifier", "network.dropout"),
+    "lightning": ("probe", "classifier"),
+}
+# By key: the views, networks, classifiers or decays that read it.
+USED_ONLY_BY = {
+    "view.line_height": ("patches", "texture"),
+    "view.threshold": ("page", "texture"),
+    "view.scale": ("crops",),
+    **dict.fromkeys(("view.pen", "view.frame", "view.isolate"), ("glyph",)),
+    **dict.fromkeys(("view.windows", "view.region"), ("texture",)),
+    "network.blocks": ("convnet", "unpadded", "residual", "branched"),
+    "network.branches": ("branched",),
+    "network.block_dropout": ("unpadded",),
+    **dict.fromkeys(
+        ("network.backbone", "network.stages", "network.weights", "network.frozen"), ("backbone",)
+    ),
+    "classifier.neighbours": ("knn", "vote"),
+    "classifier.trees": ("forest", "vote"),
+    **dict.fromkeys(("classifier.cost", "classifier.gamma"), ("svm", "vote")),
+    **dict.fromkeys(("classifier.hidden", "classifier.penalty"), ("mlp",)),
+    "schedule.halve_every": ("halving",),
+}
+
 
 class Section:
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
@@ -25,6 +50,8 @@ class Section:
 
 @dataclass(frozen=True)
 class SplitConfig(Section):
+    """How a collection is split into training, validation and test pages."""
+
     by: Literal["book", "page"] = "book"
     validation: Share = 0.15
     test: Share = 0.2
@@ -32,6 +59,8 @@ class SplitConfig(Section):
 
 @dataclass(frozen=True)
 class ViewConfig(Section):
+    """How a page is cut into inputs."""
+
     name: Literal["patches", "page", "crops", "glyph", "texture"]
     size: Annotated[int, Interval(ge=32, le=1024)]  # side of one input, in pixels
     inputs: Annotated[int, Interval(ge=1, le=256)] = 1  # read from a page to answer
@@ -58,6 +87,8 @@ class ViewConfig(Section):
 
 @dataclass(frozen=True)
 class NetworkConfig(Section):
+    """A network's trunk, pooling and dense layers."""
+
     name: Literal["convnet", "backbone", "unpadded", "residual", "branched"]
     blocks: Blocks = ()  # filters of each convolution
     branches: Annotated[tuple[Blocks, ...], MaxLen(8)] = ()  # branched: the blocks of each, until they merge
@@ -134,9 +165,10 @@ class AugmentationConfig(Section):
 
 @dataclass(frozen=True)
 class ScheduleConfig(Section):
-    steps: Count
+    """How Lightning trains a network."""
+
+    steps: Count = 1000
     batch_size: Annotated[int, Ge(2)] = 32
-    passes: Count = 1  # steps to each new batch; the others repeat one, and do not run frozen layers again
     optimizer: Literal["adam", "adamw", "nesterov"] = "adamw"
     learning_rate: Annotated[float, Gt(0)] = 1e-3
     weight_decay: Amount = 0.0
@@ -147,8 +179,6 @@ class ScheduleConfig(Section):
     label_smoothing: Share = 0.0
     class_balance: Share = 0.5  # 0 draws classes as often as they have books, 1 evenly
     turned: Annotated[float, Interval(ge=0, le=0.5)] = 0.0  # of the inputs, which teach orientation instead
-    ridge: Amount = 0.0  # the penalty of a last fit of the head on whole pages; 0 leaves that out
-    ridge_share: Share = 0.5  # of that fit in the head, beside what gradient descent found
     devices: Count | None = None  # GPUs, or processes on a machine with none; all GPUs if not given
 
     @property
@@ -157,15 +187,28 @@ class ScheduleConfig(Section):
 
 
 @dataclass(frozen=True)
+class ProbeConfig(Section):
+    """A linear probe: the heads are fitted in closed form on a trunk that is wholly frozen."""
+
+    penalty: Annotated[float, Gt(0)] = 0.03  # of the ridge regression
+    class_balance: Share = 0.3  # 0 weights classes by their number of books, 1 evenly
+    orientation: bool = True  # also fit a head that notices turned and mirrored pages
+
+
+@dataclass(frozen=True)
 class ModelConfig(Section):
+    """Everything that says how one model is made."""
+
     name: str
     view: ViewConfig
     network: NetworkConfig = field(default_factory=lambda: NetworkConfig("convnet"))
-    schedule: ScheduleConfig = field(default_factory=lambda: ScheduleConfig(steps=1000))
+    schedule: ScheduleConfig = field(default_factory=ScheduleConfig)
     augmentation: AugmentationConfig = field(default_factory=AugmentationConfig)
     classifier: ClassifierConfig | None = None
+    probe: ProbeConfig | None = None
     heads: dict[str, HeadConfig] = field(default_factory=dict)
     target_precision: Annotated[float, Interval(gt=0, lt=1)] = 0.95  # among pages marked `ok`
+    route_precision: Annotated[float, Interval(gt=0, lt=1)] | None = None  # of a taxonomy's routes, if higher
     profile: str = DEFAULT_PROFILE
     seed: Annotated[int, Interval(ge=0, lt=2**32)] = 0
 
@@ -182,16 +225,36 @@ class ModelConfig(Section):
             raise ValueError(f"`network.towers` names `{unknown[0]}`, which is not among the `heads`.")
         if self.starts_from and self.network.weights:
             raise ValueError("`network.start` and `network.weights` both give weights. Set one to null.")
-        if self.schedule.ridge and self.network.pooling == "flatten" and not self.network.dense:
-            raise ValueError("`schedule.ridge` needs pooled features. Change `network.pooling`.")
-        if self.schedule.ridge and self.network.towers.get("label"):
-            raise ValueError("`schedule.ridge` fits a head of one layer. Take out `network.towers.label`.")
+        if self.trainer == "probe" and self.network.pooling == "flatten":
+            raise ValueError("a `probe` needs pooled features. Change `network.pooling`.")
 
     @property
     def starts_from(self) -> str | None:
         return self.network.start if self.network.pretrained else None
 
     @property
+    def trainer(self) -> Literal["classical", "probe", "lightning"]:
+        """What fits this model. A probe fits only the heads, so any other layer that learns needs Lightning."""
+        if self.classifier:
+            return "classical"
+        network = self.network
+        frozen = network.name == "backbone" and network.pretrained and network.frozen == 1
+        return "probe" if self.probe and frozen and not (network.dense or network.towers) else "lightning"
+
+    @property
+    def has_orientation_head(self) -> bool:
+        if self.trainer == "probe":
+            return bool(self.probe and self.probe.orientation)
+        return self.trainer == "lightning" and self.schedule.turned > 0
+
+    @property
     def unused(self) -> tuple[str, ...]:
-        """The sections that have no effect on this kind of model."""
-        return ("network", "schedule", "augmentation") if self.classifier else ("classifier",)
+        """The sections and dotted keys that have no effect on this model."""
+        chosen: dict[str, str] = {
+            "view": self.view.name,
+            "network": self.network.name,
+            "schedule": self.schedule.decay,
+        }
+        chosen["classifier"] = self.classifier.name if self.classifier else ""
+        idle = [key for key, users in USED_ONLY_BY.items() if chosen[key.partition(".")[0]] not in users]
+        return (*UNUSED_BY_TRAINER[self.trainer], *idle)

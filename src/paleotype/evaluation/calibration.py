@@ -1,104 +1,216 @@
-"""Fitting a model's probabilities and thresholds on books that it has not seen."""
+"""Fitting a model's temperatures and thresholds on books that it has not seen."""
 
-from collections.abc import Sequence
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from paleotype.config.schema import ModelConfig
 from paleotype.console import progress
 from paleotype.data.collection import Collection, Item
 from paleotype.evaluation.metrics import Outcome
 from paleotype.evaluation.targets import with_targets
-from paleotype.inference.evidence import Evidence, judge, softmax, strangeness
-from paleotype.inference.model_file import Calibration
+from paleotype.evaluation.temperatures import fit_head_temperature, fit_temperatures, fit_tree_temperatures
+from paleotype.evaluation.thresholds import PRECISIONS, precision_curve
+from paleotype.inference.calibration import Calibration, PrecisionCurve, TreeCalibration
+from paleotype.inference.decision import DecisionRule
+from paleotype.inference.evidence import Evidence
+from paleotype.inference.model_file import LABEL, ModelInfo
 from paleotype.inference.predictor import Model
 from paleotype.io.decoding import read_scan
 from paleotype.parallel import Executor
+from paleotype.taxonomy import LEVELS, Taxonomy
+from paleotype.views.inputs import Inputs
+from paleotype.views.lines import as_line
 
-ASSURANCE = 0.9  # that the precision on new books is at least the target
-RESAMPLES = 1000
-SHRINKAGE = 2.0  # of each answer's temperature to the common one, in nats a book
-FAMILIAR_SHARE = 0.97  # of unseen pages in known scripts
+# The share of unseen pages that count as familiar. With a taxonomy, distance also lowers confidence.
+FAMILIAR_SHARE, FAMILIAR_SHARE_IN_TREE = 0.97, 0.99
+FEWEST_BOOKS = 3  # held out, for a name ever to be safe
+
+Cases = Sequence[tuple[Item, Evidence]]
 
 
 @dataclass(frozen=True)
 class Examined:
+    """What an uncalibrated model made of a held-out page."""
+
     item: Item
     evidence: Evidence | None  # None for a blank page
-
-    def outcome(self, classes: list[str], calibration: Calibration) -> Outcome:
-        prediction = judge(self.evidence, classes, calibration)
-        return Outcome(self.item, replace(prediction, path=self.item.ref.name, page=self.item.page))
-
-
-def calibrate(pages: Sequence[Examined], classes: list[str], target_precision: float) -> Calibration:
-    written = [(page.item, page.evidence) for page in pages if page.evidence and page.item.label in classes]
-    if not written:
-        return Calibration(target_precision=target_precision)
-    spreads = [evidence.spread for _, evidence in written if evidence.spread]
-    usual_spread = float(np.mean(spreads)) if spreads else None
-    scores = np.array([evidence.tempered(usual_spread) for _, evidence in written])
-    truth = np.array([classes.index(item.label) for item, _ in written])
-    books = np.array([item.group for item, _ in written])
-    temperatures = fit_temperatures(scores, truth, books)
-    calibration = Calibration(
-        temperatures=dict(zip(classes, temperatures.tolist(), strict=True)),
-        usual_spread=usual_spread,
-        target_precision=target_precision,
-        farthest=float(np.quantile([e.distance for _, e in written], FAMILIAR_SHARE, method="higher")),
-    )
-    familiar = np.array([not strangeness(evidence, calibration) for _, evidence in written])
-    confidence = softmax(scores / temperatures[scores.argmax(axis=1), None]).max(axis=1)
-    right = scores.argmax(axis=1) == truth
-    threshold = safe_threshold(confidence[familiar], right[familiar], books[familiar], target_precision)
-    return replace(calibration, threshold=threshold)
-
-
-def fit_temperatures(scores: NDArray, truth: NDArray, books: NDArray) -> NDArray:
-    """One for each answer, held near the common one: a script with close neighbours earns less trust."""
-    # Platt's softened targets keep a few books that are all right from promising certainty.
-    doubt = 1 / (len(set(books)) + 2)
-    targets = np.full(scores.shape, doubt / (scores.shape[1] - 1))
-    targets[np.arange(len(truth)), truth] = 1 - doubt
-    _, book, pages = np.unique(books, return_inverse=True, return_counts=True)
-    answers = np.eye(scores.shape[1])[scores.argmax(axis=1)] / pages[book, None]  # a book counts once
-    candidates = np.geomspace(0.02, 50, 200)
-    losses = np.array(
-        [-(targets * np.log(softmax(scores / t) + 1e-300)).sum(1) @ answers for t in candidates]
-    )
-    common = candidates[losses.sum(axis=1).argmin()]
-    return candidates[(losses + SHRINKAGE * np.log(candidates / common)[:, None] ** 2).argmin(axis=0)]
-
-
-def safe_threshold(confidence: NDArray, right: NDArray, books: NDArray, target: float) -> float | None:
-    """The least confidence above which a lower bound on precision reaches the target.
-
-    A book's pages go wrong together, so the bound comes from reweighting books (the Bayesian bootstrap).
-    Jeffreys' prior adds half a wrong book: no errors in a few books is no proof that there will be none.
-    """
-    if not len(confidence):
-        return None
-    _, book = np.unique(books, return_inverse=True)
-    random = np.random.default_rng(0)
-    weights = random.standard_exponential((RESAMPLES, book.max() + 1), np.float32)
-    prior = random.gamma(0.5, size=(2, RESAMPLES))
-    for threshold in np.unique(np.quantile(confidence, np.linspace(0, 0.95, 96), method="lower")):
-        kept = confidence >= threshold
-        pages, hits = (np.bincount(book, chosen).astype(np.float32) for chosen in (kept, kept & right))
-        imagined = prior * pages[pages > 0].mean()
-        precision = (weights @ hits + imagined[0]) / (weights @ pages + imagined.sum(axis=0))
-        if np.quantile(precision, 1 - ASSURANCE) >= target:
-            return float(threshold)
-    return None
+    line: Evidence | None = None  # of one line imitated from the page
 
 
 def examine(model: Model, collection: Collection, executor: Executor) -> list[Examined]:
-    """From the files and through the export, as `classify` would."""
+    """Run a model on held-out pages, from their files and through its exported graph, as `classify` would."""
     pages = executor.map(partial(_examine, model), with_targets(collection.items, model.other_heads))
     return list(progress(pages, "scoring", len(collection)))
 
 
+def calibrate(pages: Sequence[Examined], info: ModelInfo, config: ModelConfig) -> Calibration:
+    """Fit temperatures, the limit of the familiar, and thresholds that keep the config's precision."""
+    rule = DecisionRule(info)
+    cases = [(page.item, page.evidence) for page in pages if page.evidence]
+    imitated = [(page.item, page.line) for page in pages if page.line]
+    calibration = Calibration(
+        target_precision=config.target_precision,
+        route_precision=config.route_precision if rule.hierarchy else None,
+        head_temperatures=_head_temperatures(cases, info),
+    )
+    known = [case for case in cases if case[0].label in rule.classes]
+    if not known:
+        return calibration
+    lines = [case for case in (*known, *imitated) if case[1].is_line and case[0].label in rule.classes]
+    if rule.hierarchy:
+        whole = [case for case in known if not case[1].is_line]
+        unproven = _unproven_names([page.item for page in pages], rule.taxonomy, rule.classes)
+        calibration = replace(
+            calibration, pages=_fit_tree(whole, rule), lines=_fit_tree(lines, rule), unproven=unproven
+        )
+    else:
+        calibration = _fit_flat(calibration, known, lines, rule)
+        cases = known
+
+    rule = DecisionRule(replace(info, calibration=calibration))
+    curves = _curves([*cases, *imitated], rule)
+    # Pages come before lines. A model of snippets has only the one curve.
+    threshold = curves[0].threshold(config.target_precision) if curves and not rule.hierarchy else None
+    return replace(calibration, curves=curves, threshold=threshold)
+
+
+def outcomes_of(pages: Sequence[Examined], info: ModelInfo) -> list[Outcome]:
+    """Judge examined pages by the calibration in `info`."""
+    rule = DecisionRule(info)
+    return [
+        Outcome(
+            page.item,
+            replace(rule.predict(page.evidence), path=page.item.ref.name, page=page.item.page),
+            rule.taxonomy,
+        )
+        for page in pages
+    ]
+
+
+def out_of_fold_outcomes(
+    folds: Sequence[Sequence[Examined]], info: ModelInfo, config: ModelConfig
+) -> list[Outcome]:
+    """Judge each fold with a calibration from the others, so that no threshold is scored on its own books."""
+    outcomes = []
+    for fold in folds:
+        others = [page for other in folds if other is not fold for page in other]
+        outcomes += outcomes_of(fold, replace(info, calibration=calibrate(others, info, config)))
+    return outcomes
+
+
 def _examine(model: Model, item: Item) -> Examined:
-    return Examined(item, model.examine(read_scan(item.ref, model.long_side)))
+    _, evidence, inputs = model.inspect(read_scan(item.ref, model.long_side))
+    view = model.info.view
+    if (
+        not evidence
+        or evidence.is_line
+        or view.name != "patches"
+        or not model.taxonomy.is_writing(item.label)
+    ):
+        return Examined(item, evidence)
+    pixels = as_line(inputs.pixels, view, zlib.crc32(item.key.encode()))
+    return Examined(item, evidence, model.score_inputs(Inputs(pixels, inputs.boxes[: len(pixels)], True))[0])
+
+
+def _head_temperatures(cases: Cases, info: ModelInfo) -> dict[str, float]:
+    label, *others = info.heads
+    scored: dict[str, list[tuple[Mapping[str, float], NDArray]]] = {
+        head.name: [
+            (item.targets[head.name], found.others[head])
+            for item, found in cases
+            if head.name in item.targets
+        ]
+        for head in others
+    }
+    if label.gives_shares:
+        scored[LABEL] = [(item.weights, evidence.scores) for item, evidence in cases]
+    return {
+        head.name: fit_head_temperature(head, scored[head.name])
+        for head in info.heads
+        if scored.get(head.name)
+    }
+
+
+def _fit_flat(calibration: Calibration, cases: Cases, lines: Cases, rule: DecisionRule) -> Calibration:
+    spreads = [evidence.spread for _, evidence in cases if evidence.spread]
+    usual_spread = float(np.mean(spreads)) if spreads else None
+    calibration = replace(
+        calibration,
+        usual_spread=usual_spread,
+        farthest=_farthest(cases, FAMILIAR_SHARE),
+        lines=TreeCalibration(farthest=_farthest(lines, FAMILIAR_SHARE)),
+    )
+    if rule.head.gives_shares:
+        return calibration
+    logits = np.array([evidence.tempered(usual_spread) for _, evidence in cases])
+    temperatures = fit_temperatures(logits, _truth(cases, rule), _books(cases))
+    return replace(calibration, temperatures=dict(zip(rule.classes, temperatures.tolist(), strict=True)))
+
+
+def _fit_tree(cases: Cases, rule: DecisionRule) -> TreeCalibration:
+    if not cases or not rule.hierarchy:
+        return TreeCalibration()
+    columns = zip(*(evidence.measures for _, evidence in cases), strict=True)
+    usual = [float(np.median([value for value in column if value] or [0])) for column in columns]
+    coefficients = fit_tree_temperatures(
+        rule.hierarchy,
+        np.array([evidence.pooled for _, evidence in cases]),
+        np.array([evidence.quality(usual) for _, evidence in cases]),
+        _truth(cases, rule),
+        _books(cases),
+    )
+    by_choice = dict(zip(rule.hierarchy.choices, coefficients.tolist(), strict=True))
+    return TreeCalibration(usual, by_choice, _farthest(cases, FAMILIAR_SHARE_IN_TREE))
+
+
+def _unproven_names(items: Sequence[Item], taxonomy: Taxonomy, classes: Sequence[str]) -> list[str]:
+    """Names with too few books, and those whose every rival has, so that nothing shows how they differ."""
+    books = defaultdict(set)
+    for item in items:
+        for name in taxonomy.lineage(item.label):
+            books[name].add(item.group)
+
+    def is_proven(name: str) -> bool:
+        rivals = [] if taxonomy.level(name) == "route" else taxonomy.siblings(name)
+        strongest_rival = max((len(books[rival]) for rival in rivals), default=FEWEST_BOOKS)
+        return min(len(books[name]), strongest_rival) >= FEWEST_BOOKS
+
+    return sorted({name for label in classes for name in taxonomy.lineage(label) if not is_proven(name)})
+
+
+def _curves(cases: Cases, rule: DecisionRule) -> list[PrecisionCurve]:
+    """Each branch keeps the promise by itself, so easy print does not pay for wrong manuscripts."""
+    answers = defaultdict(list)
+    for item, evidence in cases:
+        if not rule.strangeness(evidence):
+            for name, confidence in rule.candidates(rule.probabilities(evidence)):
+                answer = (confidence, rule.taxonomy.covers(name, item.label), item.group)
+                answers[rule.threshold_key(name, evidence.is_line)].append(answer)
+    targets = sorted({*PRECISIONS, *filter(None, map(rule.calibration.target, LEVELS))})
+    curves = []
+    for key, own in sorted(answers.items()):
+        # To prove 99% takes more books than a branch has, so the routes of all branches prove it together.
+        shared = [each for other in answers if other[:2] == key[:2] for each in answers[other]]
+        curves.append(
+            PrecisionCurve(*key, precision_curve(own, targets, shared if key[1] == "route" else None))
+        )
+    return curves
+
+
+def _farthest(cases: Cases, share: float) -> float | None:
+    distances = [evidence.distance for _, evidence in cases]
+    return float(np.quantile(distances, share, method="higher")) if cases else None
+
+
+def _truth(cases: Cases, rule: DecisionRule) -> NDArray:
+    return np.array([rule.classes.index(item.label) for item, _ in cases])
+
+
+def _books(cases: Cases) -> NDArray:
+    return np.array([item.group for item, _ in cases])

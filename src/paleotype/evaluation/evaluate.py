@@ -3,17 +3,19 @@
 import json
 import os
 import time
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 from paleotype.console import counted, listed, progress
 from paleotype.data.collection import Collection, Item
 from paleotype.data.merge import in_terms_of
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.head_scores import head_scores
-from paleotype.evaluation.metrics import Outcome, Scores, score
+from paleotype.evaluation.metrics import Outcome, Scores, books_right, score
 from paleotype.evaluation.targets import with_targets
 from paleotype.files import write_atomically
 from paleotype.inference.model_file import mark
@@ -21,10 +23,13 @@ from paleotype.inference.prediction import HeadPrediction, Prediction
 from paleotype.inference.predictor import Model
 from paleotype.io.pages import file_page
 from paleotype.parallel import Executor
+from paleotype.taxonomy import Node, Taxonomy
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A model's answers for labelled pages, and what the model costs."""
+
     outcomes: list[Outcome]
     pages_per_second: float  # on one core, decoding included
     model_bytes: int
@@ -41,27 +46,34 @@ class Evaluation:
 
 
 def evaluate(model: Model, collection: Collection, executor: Executor = Executor()) -> Evaluation:
+    """Classify every page of a collection, as `classify` would, and score the answers."""
     if not collection.items:
         raise PaleotypeError(
             f"{collection.name} has no pages to score. Add books, so that some can be held out."
         )
     collection = in_terms_of(collection, model.classes)
     items = with_targets(collection.items, model.other_heads)
-    answers = executor.map(partial(_timed_outcome, Model(model.content, threads=1)), items)
-    outcomes, seconds = zip(*progress(answers, "scoring", len(collection)), strict=True)
+    one_core = Model(model.content, 1, model.only, model.precision)
+    answers = executor.map(partial(_timed_prediction, one_core), items)
+    predictions, seconds = zip(*progress(answers, "scoring", len(collection)), strict=True)
+    outcomes = [Outcome(*pair, model.taxonomy) for pair in zip(items, predictions, strict=True)]
     return Evaluation(
-        list(outcomes),
+        outcomes,
         pages_per_second=1 / mean(seconds),
         model_bytes=len(model.content),
         training_seconds=model.info.provenance.get("training_seconds", 0.0),
-        notes=(*collection.notes, *_notes(model, list(outcomes))),
+        notes=(*collection.notes, *_notes(model, outcomes)),
     )
 
 
 def save_evaluation(evaluation: Evaluation, path: Path) -> None:
     """Image paths are stored relative to the file, so that a project can move."""
-    stored = asdict(evaluation)
+    stored = asdict(
+        replace(evaluation, outcomes=[Outcome(o.item, o.prediction) for o in evaluation.outcomes])
+    )
+    stored["taxonomy"] = [asdict(n) for o in evaluation.outcomes[:1] for n in o.taxonomy.nodes.values()]
     for outcome in stored["outcomes"]:
+        del outcome["taxonomy"]
         ref = outcome["item"].pop("ref")
         outcome["item"] |= {
             "path": Path(os.path.relpath(ref["path"], path.parent)).as_posix(),
@@ -73,7 +85,7 @@ def save_evaluation(evaluation: Evaluation, path: Path) -> None:
 
 def load_evaluation(path: Path) -> Evaluation:
     stored = json.loads(path.read_bytes())
-    outcomes = []
+    outcomes, taxonomy = [], Taxonomy(Node(**node) for node in stored.pop("taxonomy", ()))
     for outcome in stored["outcomes"]:
         image = Path(os.path.normpath(path.parent.absolute() / outcome["item"].pop("path")))
         item = Item(file_page(image, outcome["item"].pop("page")), **outcome["item"])
@@ -81,13 +93,27 @@ def load_evaluation(path: Path) -> Evaluation:
             name: HeadPrediction(**answer | {"labels": tuple(answer["labels"])})
             for name, answer in outcome["prediction"].pop("heads").items()
         }
-        outcomes.append(Outcome(item, Prediction(**outcome["prediction"], path=str(image), heads=heads)))
+        outcomes.append(
+            Outcome(item, Prediction(**outcome["prediction"], path=str(image), heads=heads), taxonomy)
+        )
     return Evaluation(**stored | {"outcomes": outcomes, "notes": tuple(stored["notes"])})
 
 
-def _timed_outcome(model: Model, item: Item) -> tuple[Outcome, float]:
+def long_book_note(outcomes: Sequence[Outcome]) -> str | None:
+    """Warn if one book is so much of the pages that a score by page says little about the others."""
+    pages = Counter(outcome.item.book or outcome.item.key for outcome in outcomes)
+    [(book, count)] = pages.most_common(1)
+    if len(pages) < 2 or count <= max(len(outcomes) / 2, 2 * median(pages.values())):
+        return None
+    by_book = mean(books_right(outcomes).values())
+    return (
+        f"{book} is {count / len(outcomes):.0%} of these pages, so go by the accuracy by book: {by_book:.1%}."
+    )
+
+
+def _timed_prediction(model: Model, item: Item) -> tuple[Prediction, float]:
     started = time.perf_counter()
-    return Outcome(item, model.classify_page(item.ref)), time.perf_counter() - started
+    return model.classify_page(item.ref), time.perf_counter() - started
 
 
 def _notes(model: Model, outcomes: list[Outcome]) -> list[str]:
@@ -103,6 +129,8 @@ def _notes(model: Model, outcomes: list[Outcome]) -> list[str]:
         {i.book for i in items if i.book and mark(i.book) in seen and mark(i.key) not in seen}
     ):
         notes.append(f"The model has seen other pages of books named {listed(books)}, which flatters it.")
+    if note := long_book_note(outcomes):
+        notes.append(note)
     if lacking := sorted({item.label for item in items} - set(model.classes)):
         notes.append(f"The model has no class {listed(lacking, len(lacking))}; those pages count as wrong.")
     if unscored := [h.name for h in model.other_heads if not any(h.name in item.targets for item in items)]:

@@ -80,8 +80,8 @@ def _tallies(outcomes: Sequence[Outcome]) -> NDArray:
         row_of_book[item.book or item.key] = row = rows[item.group]
         pages[row, classes[item.label]] += 1
         right[row, classes[item.label]] += outcome.correct
-        if outcome.prediction.label in classes:
-            answers[row, classes[outcome.prediction.label]] += 1
+        if outcome.answer in classes:
+            answers[row, classes[outcome.answer]] += 1
     for (book, _), is_right in books_right(outcomes).items():
         tallies[row_of_book[book], [BOOKS, BOOKS_RIGHT]] += 1, is_right
     return tallies

@@ -10,27 +10,27 @@ from paleotype.console import listed
 from paleotype.data.class_table import read_class_table, targets_by_class
 from paleotype.data.collection import Item
 from paleotype.data.paths import folded, spelling
-from paleotype.data.weights import parse_weights
 from paleotype.errors import PaleotypeError
+from paleotype.heads import HEADS, Head, WeightedHead
 from paleotype.inference.batch.rows import ANSWER, ORIGIN
-from paleotype.inference.model_file import EMBEDDING, INPUT, LABEL, ORIENTATION, ORIENTATIONS, Head
+from paleotype.inference.model_file import EMBEDDING, INPUT, LABEL, ORIENTATION, ORIENTATIONS
 
 RESERVED = {ORIENTATION, EMBEDDING, INPUT, *ANSWER, *ORIGIN, "book", "split"}
 
 
 def heads_for(config: ModelConfig, classes: list[str], items: Sequence[Item] = ()) -> list[Head]:
-    """`items` are the training pages."""
+    """List the heads of a model of this config. `items` are its training pages."""
     weighted = not config.classifier and any(item.is_mixed for item in items)
-    heads = [Head(LABEL, classes, "weighted" if weighted else "single")]
+    heads = [(WeightedHead if weighted else Head)(LABEL, classes)]
     for name, head in config.heads.items():
         if name in RESERVED or not re.fullmatch(r"(?!p_)\w[\w -]*(?<!_confidence)", name):
             raise PaleotypeError(f"A head cannot be named {name!r}. Rename it, and its column.")
         heads.append(_table_head(name, head, classes) if head.table else _column_head(name, head, items))
-    return [*heads, Head(ORIENTATION, list(ORIENTATIONS))] if config.schedule.turned else heads
+    return [*heads, Head(ORIENTATION, list(ORIENTATIONS))] if config.has_orientation_head else heads
 
 
 def with_targets(items: Sequence[Item], heads: Sequence[Head]) -> list[Item]:
-    """A page with an empty cell, or of a class whose row is missing or all zeros, has none for that head."""
+    """Give each page its targets. An empty cell, or a class whose row is missing or all zeros, gives none."""
     others = [head for head in heads if head.name not in (LABEL, ORIENTATION)]
     if not others:
         return list(items)
@@ -51,11 +51,11 @@ def _table_head(name: str, head: HeadConfig, classes: list[str]) -> Head:
         raise PaleotypeError(
             f"{head.table} has targets for none of the classes ({listed(classes)}). Name its rows so."
         )
-    return Head(name, table.targets, head.kind, table.rows)
+    return HEADS[head.kind](name, table.targets, table.rows)
 
 
 def _column_head(name: str, config: HeadConfig, items: Iterable[Item]) -> Head:
-    head = Head(name, [], config.kind)
+    head = HEADS[config.kind](name, [])
     values = sorted({value for item in items for value in _cell(item, head)}, reverse=True)
     classes = sorted({spelling(value): value for value in values}.values())
     if len(classes) < 2:
@@ -71,7 +71,4 @@ def _cell(item: Item, head: Head) -> dict[str, float]:
     cell = item.columns.get(head.name)
     if cell is None:
         cell = next((item.columns[name] for name in item.columns if folded(name) == folded(head.name)), "")
-    if not cell or head.kind == "single":
-        return {cell: 1.0} if cell else {}
-    weights = parse_weights(cell, f"The column `{head.name}` of {item.name}")
-    return dict.fromkeys(weights, 1.0) if head.kind == "multi" else weights
+    return head.targets(cell, f"The column `{head.name}` of {item.name}") if cell else {}

@@ -3,27 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from paleotype.config.schema import HeadKind
+from paleotype.heads import HeadPrediction
 
 Status = Literal["ok", "uncertain", "unfamiliar", "blank", "unreadable"]
 
 
 @dataclass(frozen=True, slots=True)
-class HeadPrediction:
-    """That of a head beside the label."""
-
-    kind: HeadKind
-    labels: tuple[str, ...]  # the likeliest class; of a multi-label head, each that is likelier than not
-    confidence: float  # of a multi-label head, in its least certain target
-    probabilities: dict[str, float]
-
-    @property
-    def label(self) -> str:
-        return " ".join(self.labels)
-
-
-@dataclass(frozen=True, slots=True)
 class Prediction:
+    """What a model says of one page or line."""
+
     status: Status
     label: str | None = None  # the best guess; None for blank and unreadable pages
     confidence: float | None = None

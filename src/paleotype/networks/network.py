@@ -50,11 +50,16 @@ class Network(nn.Module):
         self.train()
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        """From grey levels (inputs, side, side) to each head's raw scores, then the embedding."""
+        """From grey levels (inputs, side, side) to each head's logits, then the embedding."""
+        features, embedding = self.features_and_embedding(pixels)
+        return *self.scores(features), embedding
+
+    def features_and_embedding(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return what the heads read, and the mean and deviation of each of the trunk's channels."""
         maps = self.trunk(self.intake(pixels))
-        mean = maps.mean((2, 3), keepdim=True)
+        mean = maps.mean((2, 3), keepdim=True, dtype=torch.float32)
         embedding = torch.cat([mean.flatten(1), (maps - mean).square().mean((2, 3)).sqrt()], dim=1)
-        return *self.scores(self.dense(self.pooling(maps))), embedding
+        return self.dense(self.pooling(maps)), embedding
 
     def features(self, pixels: torch.Tensor) -> torch.Tensor:
         """What the heads read. Training needs no embedding."""

@@ -1,6 +1,8 @@
 """One model's scores, for the terminal."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import astuple
+from typing import Any
 
 from rich.console import Console
 from rich.table import Column, Table
@@ -20,6 +22,7 @@ def print_scores(
     heads: Mapping[str, Mapping[str, float]],
     notes: Iterable[str],
 ) -> None:
+    """Print the headline scores with their intervals, then those by level and by class."""
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     console.print(f"{title}: {counted(scores.pages, 'page')}", style="bold")
     for key, name in SCORES.items():
@@ -35,6 +38,13 @@ def print_scores(
         console.print(f"  {name}, on {counted(int(of_head['pages']), 'page')}: {in_words(of_head)}")
     console.print()
 
+    if scores.by_level:
+        console.print(
+            _shares_table("level", ("best guess right", "safe", "of those, right"), scores.by_level)
+        )
+        console.print(
+            _shares_table("branch", ("safe", "of those, right", "ok", "of those, right"), scores.by_branch)
+        )
     figures = (Column(name, justify="right") for name in ("precision", "recall", "F1", "pages"))
     table = Table("class", *figures, box=None)
     for label, own in scores.by_class.items():
@@ -44,3 +54,14 @@ def print_scores(
         console.print(f" {mistake.truth} taken for {mistake.predicted}: {counted(mistake.pages, 'page')}")
     for note in notes:
         console.print(f"note: {note}")
+
+
+def _shares_table(first: str, columns: Iterable[str], rows: Mapping[Any, Any]) -> Table:
+    """Each row is a dataclass of a number of pages and then shares."""
+    table = Table(
+        first, *(Column(name, justify="right") for name in ("pages", *columns)), box=None, caption=""
+    )
+    for name, own in rows.items():
+        pages, *shares = astuple(own)
+        table.add_row(name, str(pages), *("" if share is None else f"{share:.1%}" for share in shares))
+    return table

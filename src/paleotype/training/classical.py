@@ -16,13 +16,13 @@ from sklearn.svm import SVC
 
 from paleotype.config.schema import ClassifierConfig
 from paleotype.training.classical_graph import classical_graph
-from paleotype.training.job import Exported, TrainingJob
-from paleotype.training.metadata import described, info_for
+from paleotype.training.job import Fit, TrainingJob
 
 VOTERS = ("knn", "forest", "svm")
 
 
-def run(job: TrainingJob) -> Exported:
+def fit_classifier(job: TrainingJob) -> Fit:
+    """Fit a job's classical model on its pages' features, and export it."""
     config = job.config.classifier
     assert config is not None
     started = time.perf_counter()
@@ -30,8 +30,7 @@ def run(job: TrainingJob) -> Exported:
     labels = np.array([job.classes.index(item.label) for item in job.train])
     scaler, members = fit_classical(config, features, labels, job.config.seed)
     seconds = time.perf_counter() - started
-    content = classical_graph(scaler, members, len(job.classes))
-    return Exported(described(content, info_for(job.config, job.heads)), [], seconds)
+    return Fit(classical_graph(scaler, members, len(job.classes)), [], seconds)
 
 
 def fit_classical(

@@ -67,21 +67,3 @@ def _rank(rank: int, work: Work, ranks: int, rendezvous: Path, messages: Queue) 
         work(messages.put if rank == 0 else lambda _: None)
     except PaleotypeError as error:
         messages.put(error)
-
-
-def run(job, on_check):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
-    from paleotype.training.export import export
-    from paleotype.training.job import Exported
-    from paleotype.training.lightning import fit_network
-    from paleotype.training.linear_probe import refit_head
-    from paleotype.training.starting import start_from
-
-    fitted, config = fit_network(job, on_check), job.config
-    if config.schedule.ridge and job.heads[0].kind == "single":
-        import copy
-
-        start = config.starts_from
-        refit_head(
-            fitted.network, job, start and start_from(start, copy.deepcopy(fitted.network), job.classes)
-        )
-    return Exported(export(fitted.network, config, job.heads), fitted.history, fitted.seconds)

@@ -14,13 +14,13 @@ from paleotype.inference.model_file import (
     ModelInfo,
     checksum,
 )
-from paleotype.views.inputs import VIEWS
+from paleotype.taxonomy import Taxonomy
 
 SHARE_INPUTS = 48  # the least to read from a page for its shares to be good to a tenth
 
 
-def info_for(config: ModelConfig, heads: list[Head]) -> ModelInfo:
-    """Of a model that is not yet calibrated."""
+def info_for(config: ModelConfig, heads: list[Head], taxonomy: Taxonomy = Taxonomy()) -> ModelInfo:
+    """Describe a model that is not yet calibrated."""
     # The paths of local files are of no use elsewhere.
     start = config.network.start
     portable = replace(
@@ -32,12 +32,20 @@ def info_for(config: ModelConfig, heads: list[Head]) -> ModelInfo:
         },
     )
     view = config.view
-    if view.name in ("patches", "crops") and any(head.kind == "weighted" for head in heads):
+    if view.name in ("patches", "crops") and any(head.gives_shares for head in heads):
         view = replace(view, inputs=max(view.inputs, SHARE_INPUTS), first_inputs=None)
-    return ModelInfo(view, VIEWS[view.name].version, heads, asdict(portable))
+    return ModelInfo(
+        view,
+        view.version,
+        heads,
+        asdict(portable),
+        taxonomy=list(taxonomy.nodes.values()),
+        additive_logits=config.trainer == "probe",
+    )
 
 
 def described(content: bytes, info: ModelInfo) -> bytes:
+    """Make a model file of a graph, by writing its description and checksum into it."""
     model = onnx.load_from_string(content)
     onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json(), CHECKSUM_KEY: "0" * CHECKSUM_LENGTH})
     unsigned = model.SerializeToString()

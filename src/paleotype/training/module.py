@@ -14,11 +14,10 @@ from torch.utils.data import DataLoader, Dataset
 from paleotype.config.schema import ModelConfig, ScheduleConfig
 from paleotype.inference.model_file import Head
 from paleotype.networks.network import Network
+from paleotype.training.export import start_from
 from paleotype.training.history import Check, DivergedError
 from paleotype.training.job import TrainingJob
-from paleotype.training.losses import head_loss
 from paleotype.training.samples import TrainingSamples, ValidationSamples, training_loader, validation_loader
-from paleotype.training.starting import start_from
 
 WARM_UP = 0.1  # of a one-cycle schedule
 PLATEAU = 3  # checks without a better loss that halve the rate
@@ -128,7 +127,7 @@ class Classifier(Learner):
         pixels, targets = batch
         wanted = targets.split([len(head.classes) for head in self.heads], dim=1)
         losses = [
-            head_loss(head.kind, logits.float(), target, self.schedule.label_smoothing) * self._weight(head)
+            head.loss(logits.float(), target, self.schedule.label_smoothing) * self._weight(head)
             for head, logits, target in zip(self.heads, self._logits(pixels), wanted, strict=True)
         ]
         self.losses.append(losses[0].detach())
@@ -146,8 +145,7 @@ class Classifier(Learner):
         def by_page(values: torch.Tensor) -> torch.Tensor:
             return torch.zeros(len(counts), values.shape[1]).index_add(0, pages, values) / counts[:, None]
 
-        weighted = self.heads[0].kind == "weighted"
-        pooled = (by_page(scores.exp()) + 1e-6).log() if weighted else by_page(scores)
+        pooled = (by_page(scores.exp()) + 1e-6).log() if self.heads[0].gives_shares else by_page(scores)
         truth = by_page(weights)
         self.log("val_loss", cross_entropy(pooled, truth).item(), sync_dist=True)
         self.log("val_accuracy", (pooled.argmax(1) == truth.argmax(1)).float().mean().item(), sync_dist=True)

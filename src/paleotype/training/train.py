@@ -1,7 +1,7 @@
-"""Training one model, from a split collection to a calibrated model file."""
+"""Training one model, from a split collection to a calibrated model file; and scoring a config by folds."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,42 +11,39 @@ import numpy as np
 
 from paleotype.config.schema import ModelConfig, SplitConfig
 from paleotype.console import counted, listed
-from paleotype.data.cache import Prepared, prepare
+from paleotype.data.cache import prepare
 from paleotype.data.collection import Collection
 from paleotype.data.splits import fold_collection, split_collection
 from paleotype.errors import PaleotypeError
-from paleotype.evaluation.calibration import Examined, examine
+from paleotype.evaluation.calibration import Examined, calibrate, examine, out_of_fold_outcomes, outcomes_of
 from paleotype.evaluation.evaluate import Evaluation, evaluate
-from paleotype.evaluation.head_calibration import calibrate_heads, judged_by_other_folds
 from paleotype.evaluation.leaks import already_seen, left_out_notes, marks_of, unseen
 from paleotype.evaluation.metrics import Outcome
+from paleotype.evaluation.thresholds import books_needed
 from paleotype.files import write_atomically
-from paleotype.inference.model_file import Calibration
+from paleotype.inference.model_file import BLANK, EMBEDDING
+from paleotype.inference.out_of_distribution import ReferenceEmbeddings
 from paleotype.inference.predictor import Model
 from paleotype.io.scan import Grey
 from paleotype.parallel import Executor
-from paleotype.training.folds import Candidate, finish, fit_side_by_side, planned
-from paleotype.training.history import Check
-from paleotype.training.job import TrainingJob
-from paleotype.training.metadata import described
+from paleotype.training.history import Check, OnCheck
+from paleotype.training.job import Fit, TrainingJob, centres, representatives
+from paleotype.training.metadata import described, info_for
+from paleotype.training.trainers import fit_all, training_jobs
 
+REFERENCE_PAGES, REFERENCE_INPUTS = 400, 4  # for the out-of-distribution check, where the trainer gives none
 TIMED_PAGES = 24
 
 
 @dataclass(frozen=True)
 class Trained:
+    """A model that has just been trained, and how that went."""
+
     model: Model
-    history: list[Check]
+    history: list[Check]  # empty unless Lightning trained it
     seconds: float
     validation: list[Outcome]  # with folds, every page as judged by the model that had not seen it
     notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class OutOfFold:
-    candidates: list[Candidate]
-    examined: list[list[Examined]]
-    outcomes: list[Outcome]
 
 
 def train(
@@ -55,35 +52,33 @@ def train(
     output: Path,
     *,
     folds: int = 0,
+    fold_column: str | None = None,
     provenance: Mapping[str, object] | None = None,
-    on_check: Callable[[Check], None] | None = None,
+    on_check: OnCheck | None = None,
     executor: Executor = Executor(),
 ) -> Trained:
-    """Fit on the training books and calibrate on the validation books. The test books are not read.
+    """Fit on the training books, calibrate on the validation books, and write the model file.
 
-    With `folds`, calibrate on out-of-fold answers for both, and then fit on both.
+    With `folds`, calibrate on out-of-fold answers for both, and fit on both. Each fold holds out whole
+    books, or whole values of `fold_column`. The test books are never read.
     """
     started = time.perf_counter()
-    known = collection.part("train", "val")
-    inherited = already_seen(config)
-    prepared = prepare(known, config.view, executor)
-    parts = fold_parts(known, config, folds, SplitConfig()) if folds else []
+    known, inherited = collection.part("train", "val"), already_seen(config)
+    parts = _folds(known, config, folds, SplitConfig(), fold_column) if folds else []
     if folds:
         unsplit = known.having(replace(item, split=None) for item in known.items)
         known = split_collection(unsplit, _holding_out(config, SplitConfig(test=0)), config.seed)
+    held_out = [
+        unseen(part, inherited) for part in [part.part("test") for part in parts] or [known.part("val")]
+    ]
 
-    with planned([*parts, known], config, prepared) as jobs:
-        fit_side_by_side(jobs, executor)
-        final = finish(jobs[-1], on_check)
-        classes = final.model.classes
+    with training_jobs([*parts, known], config, prepare(known, config.view, executor)) as jobs:
+        fits = fit_all(jobs, on_check, executor)
+        models = list(map(uncalibrated_model, jobs, fits))
         # Calibrate the export, not the network: the export is what users run.
-        if folds:
-            held_out = out_of_fold(jobs[:-1], [unseen(part, inherited) for part in parts], executor)
-            pages = [page for fold in held_out.examined for page in fold]
-        else:
-            pages = examine(final.model, unseen(known.part("val"), inherited), executor)
-        calibration = calibrate_heads(pages, final.model.info.heads, config.target_precision)
-        seconds = max(time.perf_counter() - started, final.seconds)  # a resumed run began earlier
+        examined = [examine(model, part, executor) for model, part in zip(models, held_out, strict=False)]
+        pages = [page for part in examined for page in part]
+        seconds = max(time.perf_counter() - started, fits[-1].seconds)  # a resumed run began earlier
         facts = {
             "paleotype": version("paleotype"),
             "collection": collection.name,
@@ -93,40 +88,71 @@ def train(
             "training_pages": len(jobs[-1].train),
             "training_seconds": round(seconds, 1),
         }
-        seen = sorted(inherited.union(*map(marks_of, known.items)))
         info = replace(
-            final.model.info, calibration=calibration, seen=seen, provenance=facts | dict(provenance or {})
+            models[-1].info,
+            calibration=calibrate(pages, models[-1].info, config),
+            seen=sorted(inherited.union(*map(marks_of, known.items))),
+            provenance=facts | dict(provenance or {}),
         )
-        write_atomically(output, described(final.model.content, info))
+        write_atomically(output, described(fits[-1].graph, info))
 
-    outcomes = held_out.outcomes if folds else [page.outcome(classes, calibration) for page in pages]
-    notes = (*collection.notes, *_notes(known, prepared, calibration, pages, folds), *_head_notes(jobs[-1]))
-    if known_before := len(known) - len(unseen(known, inherited)):
-        notes += (
-            f"The starting model has seen {counted(known_before, 'page')} here, or books of their names, "
-            "so those were not scored or calibrated on.",
+    model = Model(output, 1)
+    outcomes = out_of_fold_outcomes(examined, models[-1].info, config) if folds else outcomes_of(pages, info)
+    notes = (
+        *(parts[0] if fold_column and parts else collection).notes,
+        *_data_notes(known, jobs[-1], inherited),
+        *_calibration_notes(model, pages, folds),
+    )
+    return Trained(model, fits[-1].history, seconds, outcomes, notes)
+
+
+def cross_validate(
+    collection: Collection,
+    config: ModelConfig,
+    folds: int,
+    split: SplitConfig,
+    executor: Executor = Executor(),
+    fold_column: str | None = None,
+) -> Evaluation:
+    """Score a config on every page, each judged by the model that was trained without its fold."""
+    parts, inherited = _folds(collection, config, folds, split, fold_column), already_seen(config)
+    dropped = len(collection) - len(unseen(collection, inherited))
+    if dropped == len(collection):
+        raise PaleotypeError(f"The starting model of {config.name} has seen every book here. Add new books.")
+    with training_jobs(parts, config, prepare(collection, config.view, executor)) as jobs:
+        fits = fit_all(jobs, None, executor)
+        models = list(map(uncalibrated_model, jobs, fits))
+        held_out = (unseen(part.part("test"), inherited) for part in parts)
+        examined = [examine(model, part, executor) for model, part in zip(models, held_out, strict=True)]
+    first = Model(described(fits[0].graph, models[0].info), 1)
+    timed = evaluate(
+        first, collection.having(collection.items[:: len(collection) // TIMED_PAGES + 1]), executor
+    )
+    return Evaluation(
+        out_of_fold_outcomes(examined, first.info, config),
+        timed.pages_per_second,
+        len(first.content),
+        mean(fit.seconds for fit in fits),
+        (*parts[0].notes, *left_out_notes(dropped)),
+    )
+
+
+def uncalibrated_model(job: TrainingJob, fit: Fit) -> Model:
+    """Load a trainer's graph as a model that knows its training pages' embeddings, but has no thresholds."""
+    info, embeddings = info_for(job.config, job.heads, job.taxonomy), fit.embeddings
+    if embeddings is None:
+        bare, size = Model(fit.graph, 1, info=info), job.config.view.size
+        pages = (
+            job.prepared.inputs(item)[:REFERENCE_INPUTS]
+            for item in representatives(job.train, REFERENCE_PAGES)
         )
-    return Trained(Model(output, 1), final.history, seconds, outcomes, notes)
-
-
-def fold_parts(
-    collection: Collection, config: ModelConfig, folds: int, split: SplitConfig
-) -> list[Collection]:
-    return fold_collection(collection, folds, _holding_out(config, split), config.seed)
-
-
-def out_of_fold(jobs: Sequence[TrainingJob], parts: Sequence[Collection], executor: Executor) -> OutOfFold:
-    candidates = [finish(job) for job in jobs]
-    examined = [
-        examine(candidate.model, part.part("test"), executor)
-        for candidate, part in zip(candidates, parts, strict=True)
-    ]
-    outcomes = judged_by_other_folds(examined, jobs[0].heads, jobs[0].config.target_precision)
-    return OutOfFold(candidates, examined, outcomes)
+        inputs = (page if job.config.classifier else centres(page, size) for page in pages)
+        embeddings = np.array([bare.run(page)[EMBEDDING].mean(axis=0) for page in inputs])
+    return Model(fit.graph, 1, info=replace(info, landmarks=ReferenceEmbeddings.of(embeddings).pack()))
 
 
 def augmented_examples(collection: Collection, config: ModelConfig, count: int = 24) -> Grey:
-    """Inputs as the network sees them in training, less those that only teach it orientation."""
+    """Return inputs as the network sees them in training, less those that only teach it orientation."""
     from paleotype.training.samples import TrainingSamples  # needs torch
 
     pages = collection.part("train")
@@ -137,63 +163,47 @@ def augmented_examples(collection: Collection, config: ModelConfig, count: int =
     return np.array([samples[number][0] for number in range(count)])
 
 
+def _folds(
+    collection: Collection, config: ModelConfig, folds: int, split: SplitConfig, column: str | None
+) -> list[Collection]:
+    return fold_collection(collection, folds, _holding_out(config, split), config.seed, column)
+
+
 def _holding_out(config: ModelConfig, split: SplitConfig) -> SplitConfig:
     """Where folds calibrate, books are kept from training only if the schedule watches them."""
-    return split if config.schedule.needs_validation else replace(split, validation=0)
+    watched = config.trainer == "lightning" and config.schedule.needs_validation
+    return split if watched else replace(split, validation=0)
 
 
-def _head_notes(job: TrainingJob) -> Iterator[str]:
+def _data_notes(known: Collection, job: TrainingJob, inherited: set[str]) -> Iterator[str]:
+    if blank := [item.name for item in known.items if not job.prepared.count(item) and item.label != BLANK]:
+        yield f"No writing was found on {counted(len(blank), 'page')}, so not trained on: {listed(blank)}."
     for name in job.config.heads:
         if lacking := sorted(set(job.classes) - {item.label for item in job.train if name in item.targets}):
             yield f"No page of these classes has targets for {name}: {listed(lacking, 15)}."
-
-
-def _notes(
-    known: Collection, prepared: Prepared, calibration: Calibration, pages: Sequence[Examined], folds: int
-) -> list[str]:
-    notes = []
-    if blank := [item.name for item in known.items if not prepared.count(item)]:
-        notes.append(
-            f"No writing was found on {counted(len(blank), 'page')}, so not trained on: {listed(blank)}."
+    if seen := len(known) - len(unseen(known, inherited)):
+        yield (
+            f"The starting model has seen {counted(seen, 'page')} here, or books of their names, "
+            "so those were not scored or calibrated on."
         )
-    if calibration.threshold is None:
-        books = counted(len({page.item.group for page in pages}), "book" if known.has_books else "page")
-        remedy = (
-            "Add books, or lower target_precision"
-            if folds
-            else "Calibrate on more with --folds 5 (in params.yaml, folds: 5)"
+
+
+def _calibration_notes(model: Model, pages: Sequence[Examined], folds: int) -> Iterator[str]:
+    calibration = model.info.calibration
+    if few := [name for name in calibration.unproven if name in model.classes]:
+        yield f"These classes or their rivals have too few held-out books to be marked ok: {listed(few, 25)}."
+    if model.rule.can_be_sure or not (target := calibration.target_precision):
+        return
+    books, needed = len({page.item.group for page in pages}), books_needed(target)
+    noun = "held-out book" if any(page.item.book for page in pages) else "held-out page"
+    if books >= needed:
+        yield (
+            f"No page will be marked ok: even the surest answers are not {target:.0%} right. "
+            "Add books, or lower target_precision."
         )
-        unproved = (
-            f"No confidence is shown to be {calibration.target_precision:.0%} right by the {books} held out"
+    else:
+        remedy = "or lower target_precision" if folds else "or use --folds 5 (in params.yaml, folds: 5)"
+        yield (
+            f"No page will be marked ok: {counted(books, noun)} cannot prove {target:.0%} precision. "
+            f"About {needed} are needed: add books, {remedy}."
         )
-        cause = unproved if pages else "Nothing was held out to calibrate on"
-        notes.append(f"{cause}, so this model marks no page `ok`. {remedy}.")
-    return notes
-
-
-def cross_validate(
-    collection: Collection,
-    config: ModelConfig,
-    folds: int,
-    split: SplitConfig,
-    executor: Executor = Executor(),
-) -> Evaluation:
-    """Every page, as judged by the model that was trained without its fold."""
-    # Scoring a file must not wait for what training imports.
-    from paleotype.data.cache import prepare
-    from paleotype.training.folds import fit_side_by_side, planned
-
-    parts, inherited = fold_parts(collection, config, folds, split), already_seen(config)
-    dropped = len(collection) - len(unseen(collection, inherited))
-    if dropped == len(collection):
-        raise PaleotypeError(f"The starting model of {config.name} has seen every book here. Add new books.")
-    with planned(parts, config, prepare(collection, config.view, executor)) as jobs:
-        fit_side_by_side(jobs, executor)
-        held_out = out_of_fold(jobs, [unseen(part, inherited) for part in parts], executor)
-    first = held_out.candidates[0].model
-    timed = evaluate(
-        first, collection.having(collection.items[:: len(collection) // TIMED_PAGES + 1]), executor
-    )
-    seconds = mean(candidate.seconds for candidate in held_out.candidates)
-    notes = (*parts[0].notes, *left_out_notes(dropped))
-    return Evaluation(held_out.outcomes, timed.pages_per_second, len(first.content), seconds, notes)

@@ -19,10 +19,15 @@ SHARP_ENOUGH = 0.85  # pixels of the scan to a pixel of a patch
 
 @dataclass(frozen=True)
 class Inputs:
-    """None at all if the page is blank."""
+    """What a model is shown of one page. A blank page gives none."""
 
     pixels: NDArray  # (inputs, side, side) of grey; for `texture`, (inputs, features)
     boxes: NDArray  # (inputs, 4): left, top, right and bottom, in the file's pixels
+    is_line: bool = False  # the image is one cut-out line
+
+    def first(self, count: int) -> "Inputs":
+        """Return only the first so many."""
+        return replace(self, pixels=self.pixels[:count], boxes=self.boxes[:count])
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,9 @@ def cut_inputs(scan: Scan, view: ViewConfig, *, training: bool = False) -> Input
     if (view.name == "patches" or view.isolate) and enlarged and scan.finer:
         # Letters too small for the reduced scan, as on a large spread. Once is enough for any of them.
         return cut_inputs(replace(scan.finer(), finer=None), view, training=training)
-    return Inputs(pixels, boxes * scan.reduction)
+    # A patch is several lines high, so one that is twice as high as the image holds a single line.
+    is_line = view.name == "patches" and len(boxes) > 0 and boxes[0, 3] - boxes[0, 1] > 2 * len(scan.pixels)
+    return Inputs(pixels, boxes * scan.reduction, bool(is_line))
 
 
 def training_side(view: ViewConfig) -> int:

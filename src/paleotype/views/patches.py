@@ -12,6 +12,7 @@ from paleotype.views.text import LETTER_SHARE, Text, find_text
 GREATEST_ZOOM = 2.5  # beyond it, a patch of a tiny scan would hold nothing but blur
 FAINTEST_INK = 14  # grey levels below the paper
 LETTER_WEIGHT = 0.5
+PAPER = 230  # the grey level of paper in a patch
 
 
 def cut_patches(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Grey, NDArray]:
@@ -85,5 +86,5 @@ def stretch(patches: Grey) -> tuple[Grey, NDArray[np.bool_]]:
     levels = np.sort(patches[:, ::2, ::2].reshape(len(patches), -1), axis=1, kind="stable")
     ink, paper = (levels[:, int(share * levels.shape[1])].astype(np.float32) for share in (0.02, 0.8))
     gain = 215 / np.maximum(paper - ink, FAINTEST_INK)
-    stretched = (patches - paper[:, None, None]) * gain[:, None, None] + 230.5
+    stretched = (patches - paper[:, None, None]) * gain[:, None, None] + (PAPER + 0.5)
     return np.clip(stretched, 0, 255).astype(np.uint8), paper - ink >= FAINTEST_INK

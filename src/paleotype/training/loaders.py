@@ -1,1 +1,0 @@
-from paleotype.training.devices import CoreThreads as CoreThreads

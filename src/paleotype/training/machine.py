@@ -1,1 +1,0 @@
-from paleotype.training.devices import mixed_precision as mixed_precision
