@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from paleotype.cli import _options
+from paleotype.cli import _options, _training
 
 
 @click.command()
@@ -27,6 +27,7 @@ from paleotype.cli import _options
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="For the plots."
 )
+@_training.encoding
 @_options.workers
 def command(
     source: Path,
@@ -36,6 +37,7 @@ def command(
     top: int,
     other_books: bool,
     seed: int,
+    encoding: str | None,
     workers: int | None,
 ) -> None:
     """Find the pages of a collection that are nearest to each PAGE, and how alike its classes are.
@@ -56,6 +58,7 @@ def command(
         top=top,
         other_books=other_books,
         seed=seed,
+        encoding=encoding,
         executor=Executor(workers),
     )
     for name, place in report.asked.items():

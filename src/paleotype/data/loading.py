@@ -37,7 +37,11 @@ def open_collection(
     given: CollectionInputs, executor: Executor = Executor(), encoding: str | None = None
 ) -> Collection:
     """Read one or several collections, check that every image decodes, and group the near-duplicates."""
-    collection = read_collections(given, encoding)
+    return checked_and_grouped(read_collections(given, encoding), executor)
+
+
+def checked_and_grouped(collection: Collection, executor: Executor = Executor()) -> Collection:
+    """Check that every image of a collection decodes, and group its near-duplicates."""
     survey = survey_collection(collection, executor)
     require_readable(collection, survey)
     return group_duplicates(collection, find_copies(collection, survey, executor))

@@ -10,8 +10,6 @@ from paleotype.data.collection import Collection, Item
 from paleotype.data.entries import Entries, check_names, folder_entries, table_entries
 from paleotype.data.items import items_of
 from paleotype.data.label_files import LABELS, find_tables, find_taxonomy, table_files
-from paleotype.data.label_files import find_table as find_table
-from paleotype.data.label_files import label_files as label_files
 from paleotype.data.paths import name_from
 from paleotype.data.tables import Table, table_name
 from paleotype.data.taxonomy_table import with_taxonomy

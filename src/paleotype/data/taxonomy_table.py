@@ -7,7 +7,6 @@ from pathlib import Path
 
 from paleotype.console import counted, listed
 from paleotype.data.collection import Collection
-from paleotype.data.label_files import find_taxonomy as find_taxonomy
 from paleotype.data.paths import spelling
 from paleotype.data.tables import column_key, read_named
 from paleotype.errors import PaleotypeError

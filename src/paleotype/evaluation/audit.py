@@ -37,14 +37,14 @@ WORDS = {
 ADVICE = {
     "missing_files": "Training does not start until each is restored, or taken out of the collection.",
     "unreadable_pages": "Training does not start until each is replaced or removed.",
-    "copies_with_different_labels": "Correct the wrong label, or give a mixed page both, as in a|b.",
+    "copies_with_different_labels": "Correct the label that is wrong, or remove that copy.",
     "books_across_the_split": "A score on a book that was trained on is optimistic. "
     "Put each book on one side, or remove the split, and paleotype makes one by book.",
     "copies_across_the_split": "A model is scored on such a page after it has seen it. "
     "Remove one copy, or let paleotype split by book.",
     "pages_in_several_books": "Books that share a page are split as one. Remove a cover sheet or a colour "
     "chart, and give a book that is there twice one name.",
-    "blank_pages": "A blank page has a label but shows no script. Remove it.",
+    "blank_pages": "A blank page has a label but shows no script. Take it out of the collection.",
     "classes_from_one_source": "A model can learn the source's camera in place of the script. "
     "Add books from another source.",
 }

@@ -1,13 +1,11 @@
 """The report of `similar`: a page, its figures and its tables."""
 
 import base64
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from paleotype.data.collection import Item
@@ -60,12 +58,10 @@ def write_similarity(report: SimilarityReport, destination: Destination) -> Path
     plotted = [report.cards[place] for place in report.plotted]
     pictures = [base64.b64decode(card.thumbnail.partition(",")[2]) for card in plotted]
     labels = [card.label for card in plotted]
-    files: dict[str, Content] = {
-        FEATURES: partial(_save, features_figure(report.projections, labels, pictures))
-    }
+    files: dict[str, Content] = {FEATURES: features_figure(report.projections, labels, pictures).savefig}
     if classes := report.classes:
         rows = zip(classes.classes, classes.matrix.astype(float).round(4).tolist(), strict=True)
-        files[HEAT_MAP] = partial(_save, heat_map_figure(classes))
+        files[HEAT_MAP] = heat_map_figure(classes).savefig
         files[CLASSES] = partial(
             write_csv, header=["class", *classes.classes], rows=[[name, *row] for name, row in rows]
         )
@@ -73,12 +69,6 @@ def write_similarity(report: SimilarityReport, destination: Destination) -> Path
         header = ("query", "rank", "similarity", "path", "page", "label", "book")
         files[NEAREST] = partial(write_csv, header=header, rows=_nearest_rows(report))
     return destination.write(_page(report), files)
-
-
-def _save(figure: Figure, path: Path) -> None:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has such names in full
-        figure.savefig(path)
 
 
 def _nearest_rows(report: SimilarityReport) -> Iterator[Sequence[object]]:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from paleotype.evaluation.similarity import ClassSimilarity
+from paleotype.reports.figures import drawable
 
-# The numbers of colours and shapes share no factor, so 45 classes all differ.
+# The numbers of colours and shapes share no factor, so 63 classes all differ.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222", "#7b3294", "#8c8c2f")
-SHAPES = {"●": "o", "■": "s", "▲": "^", "◆": "D", "▼": "v"}
+SHAPES = {"●": "o", "■": "s", "▲": "^", "◆": "D", "▼": "v", "★": "*", "✚": "P"}
 THUMBNAIL_GAP = 0.14  # of a plot's side
 THUMBNAIL_POINTS = 42
 MOST_WRITTEN = 20  # classes, for figures in the heat map's cells
@@ -55,8 +56,10 @@ def features_figure(
         for axes, title in ((dots, name), (pictures, f"{name}, with thumbnails")):
             axes.set(title=title, xticks=[], yticks=[], xlim=(-0.08, 1.08), ylim=(-0.08, 1.08))
     if len(marks) <= len(COLOURS) * len(SHAPES):
+        names, families = drawable(marks)
+        font = {"family": families, "size": min(10, 500 / len(names))}
         legend = figure.legend(
-            handles, list(marks), loc="outside right upper", frameon=False, markerscale=1.5
+            handles, names, loc="outside right upper", frameon=False, markerscale=1.5, prop=font
         )
         for text in legend.get_texts():
             text.set_parse_math(False)  # a dollar sign in a class name is text
@@ -65,13 +68,14 @@ def features_figure(
 
 def heat_map_figure(similarity: ClassSimilarity) -> Figure:
     """Draw the similarity of each two classes."""
-    names, count = similarity.classes, len(similarity.classes)
+    names, families = drawable(similarity.classes)
+    count = len(names)
     side = min(3.5 + 0.42 * count, 20)
     figure = Figure((side + 1, side), layout="constrained")
     axes = figure.subplots()
     image = axes.imshow(similarity.matrix, cmap="RdBu", vmin=-1, vmax=1)
     figure.colorbar(image, shrink=0.6, label="cosine of the classes' mean features")
-    text: dict[str, Any] = {"parse_math": False, "fontsize": min(10, 900 / count)}
+    text: dict[str, Any] = {"parse_math": False, "family": families, "fontsize": min(10, 900 / count)}
     axes.set_xticks(range(count), names, rotation=45, ha="right", rotation_mode="anchor", **text)
     axes.set_yticks(range(count), names, **text)
     axes.set_title("Similarity between classes")

@@ -2,7 +2,7 @@
 
 const { pages, asked, plotted, projections, marks } = JSON.parse(byId("data").textContent);
 const [plot, method, only, pictured, search] = ["plot", "method", "class", "pictured", "search"].map(byId);
-const MOST_IN_LEGEND = 45;
+const MOST_IN_LEGEND = 63; // as many as have a mark of their own
 const MOST_FOUND = 30;
 
 /** Without case or accents. */
