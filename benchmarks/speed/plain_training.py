@@ -18,14 +18,16 @@ from torchvision.datasets import ImageFolder
 from paleotype.config.schema import ModelConfig
 from paleotype.networks.network import Network
 from paleotype.parallel.memory import keep_freed_memory
+from paleotype.process_state import preserved_process_state
 from paleotype.training.devices import mixed_precision, training_device
 
 DEVICE = training_device().type
 
 
+@preserved_process_state()
 def bare_step(config: ModelConfig, classes: int, seconds: float) -> float:
     """The time of a forward and a backward pass on a ready batch, with paleotype's precision and layout."""
-    assert not torch.are_deterministic_algorithms_enabled(), "it would slow the baseline"
+    torch.use_deterministic_algorithms(False)  # it would slow the baseline
     keep_freed_memory()
     side, batch = config.view.size, config.schedule.batch_size
     network = Network(config.network, side, {"label": classes}).to(DEVICE, memory_format=torch.channels_last)
@@ -79,6 +81,7 @@ class PlainTransform:
         return self.steps(image=np.asarray(image.convert("L")))["image"]
 
 
+@preserved_process_state()
 def plain_epochs(folder: Path, config: ModelConfig, epochs: int) -> tuple[list[float], int]:
     """Train with Lightning's defaults, decoding each epoch. Gives when each ended, and their size."""
     pages, batch = ImageFolder(folder, PlainTransform(config)), config.schedule.batch_size

@@ -12,7 +12,6 @@ import timm  # noqa: F401 - or the first contender would pay for importing it
 import torch
 
 from benchmarks.speed.bench import Bench, timed
-from benchmarks.speed.commands import FULL_MODELS
 from benchmarks.speed.plain_training import DEVICE, bare_step, plain_epochs
 from benchmarks.speed.rows import Row
 from paleotype.config.loading import load_model_config
@@ -22,7 +21,8 @@ from paleotype.data.reading import read_collection
 from paleotype.training.folds import planned
 from paleotype.training.lightning import fit_network
 
-MODELS = ("efficientnet", "patchnet")
+MODELS = ("efficientnet", "efficientnet-patches")
+GPU_MODELS = ("baseline", "efficientnet", "vgg", "efficientnet-patches", "vgg-patches")
 CLASSES = 8
 STRETCH = 6.0  # seconds of bare steps that are timed, and the most between two of paleotype's checkpoints
 BARE = "the bare network's two passes"
@@ -51,7 +51,7 @@ def gpu_rates(bench: Bench) -> Iterator[Row]:
         raise RuntimeError("torch finds no GPU. With --tiny, this is tried on the processor.")
     device = torch.cuda.get_device_name() if DEVICE == "cuda" else "no GPU"
     folder = _distinct_copies(bench, CLASSES) if bench.tiny else bench.source
-    for model in FULL_MODELS:
+    for model in GPU_MODELS:
         config = _config(bench, model, "full")
         ours, bare = _sample_times(bench, folder, config)
         (first, *later), samples = plain_epochs(folder, config, bench.size(4, 2))

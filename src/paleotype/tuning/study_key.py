@@ -15,7 +15,7 @@ from paleotype.views.inputs import VIEWS
 
 # How configs have changed since the first release. List a new key here, with its default, and the
 # studies of configs that do not use it keep their names.
-ADDED: dict[str, Any] = {"probe": None, "view.isolate": False, "view.version": 2}
+ADDED: dict[str, Any] = {"probe": None, "route_precision": None, "view.isolate": False, "view.version": 2}
 RETIRED = {"passes": 1, "ridge": 0.0, "ridge_share": 0.5}  # from `schedule`
 
 
