@@ -18,8 +18,8 @@ from paleotype.config.loading import load_model_config
 from paleotype.config.schema import ModelConfig
 from paleotype.data.cache import prepare
 from paleotype.data.reading import read_collection
-from paleotype.training.folds import planned
 from paleotype.training.lightning import fit_network
+from paleotype.training.trainers import training_jobs
 
 MODELS = ("efficientnet", "efficientnet-patches")
 GPU_MODELS = ("baseline", "efficientnet", "vgg", "efficientnet-patches", "vgg-patches")
@@ -81,7 +81,7 @@ def _fit(folder: Path, config: ModelConfig, **changes: int) -> list[float]:
     pages = read_collection(folder)
     pages = pages.having(replace(item, split="train") for item in pages.items)
     checks: list[float] = []
-    with planned([pages], config, prepare(pages, config.view)) as (job,):
+    with training_jobs([pages], config, prepare(pages, config.view)) as (job,):
         fit_network(job, lambda _: checks.append(time.perf_counter()))
     return checks
 

@@ -1,4 +1,4 @@
-# The strength of each family of augmentation, and the learning rate.
+# For a network that Lightning trains: each family of augmentation, and the learning rate.
 augmentation.geometry: {low: 0, high: 1}
 augmentation.ink: {low: 0, high: 1}
 augmentation.noise: {low: 0, high: 1}

@@ -98,7 +98,7 @@ def _mark_trials(axes: Axes, points: Sequence[Point], positions: Sequence[Any]) 
     """Draw a line at each trial that has a role, and a cross on the axis at each pruned one."""
     placed = list(zip(positions, points, strict=True))
     if pruned := [position for position, point in placed if point.figures["objective"] is None]:
-        on_axis = {"transform": axes.get_xaxis_transform(), "clip_on": False, "scaley": False}
+        on_axis: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False, "scaley": False}
         axes.plot(pruned, [0] * len(pruned), "x", color="0.4", label="pruned", **on_axis)
     for position, point in placed:
         if point.role:

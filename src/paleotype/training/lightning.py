@@ -22,13 +22,15 @@ from paleotype.errors import PaleotypeError
 from paleotype.files import atomic_write
 from paleotype.networks.network import Network
 from paleotype.parallel.memory import keep_freed_memory
+from paleotype.process_state import preserved_process_state
 from paleotype.training.ddp import run_ranks
-from paleotype.training.devices import precision, restoring_process_state, usable_gpus
+from paleotype.training.devices import precision, usable_gpus
 from paleotype.training.history import Check, OnCheck
 from paleotype.training.job import TrainingJob
 from paleotype.training.module import Classifier, Learner
 
 LAST, BEST = "last.ckpt", "best.ckpt"
+USUAL_KEPT_MEMORY = 2**25  # the size of block up to which glibc comes to keep freed memory by itself
 
 
 @dataclass(frozen=True)
@@ -56,18 +58,18 @@ def fit(make: Callable[[], Learner], folder: Path, on_check: OnCheck) -> tuple[L
     `make` must pickle, as each DDP rank makes a module of its own. The result is always read from the
     checkpoints, so it is the same whether this process, its ranks or an earlier run did the work.
     """
-    with restoring_process_state():
+    with preserved_process_state():
         learner = make()
         gpus = len(usable_gpus())
         devices = learner.schedule.devices or gpus or 1
         if 0 < gpus < devices:
             raise PaleotypeError(f"schedule.devices is {devices}, but only {gpus} can be used. Lower it.")
-        earlier = _read(folder / LAST) if (folder / LAST).exists() else {"history": [], "finished": False}
-        for check in earlier["history"]:
+        earlier = _read(folder / LAST) if (folder / LAST).exists() else {}
+        for check in earlier.get("history", []):
             on_check(Check(**check))
-        if not earlier["finished"] and devices == 1:
+        if not earlier.get("finished") and devices == 1:
             _train(learner, folder, 1, on_check)
-        elif not earlier["finished"]:
+        elif not earlier.get("finished"):
             run_ranks(partial(_train_rank, make, folder, devices), devices, folder, on_check)
         last = _read(folder / LAST)
         learner.on_load_checkpoint(last)
@@ -88,9 +90,8 @@ def _train_rank(make: Callable[[], Learner], folder: Path, devices: int, on_chec
 
 
 def _train(learner: Learner, folder: Path, devices: int, on_check: OnCheck) -> None:
-    keep_freed_memory()
     gpus = usable_gpus()[:devices]
-    with _quiet_lightning(), _ordinary_interruptions():
+    with _keeping_freed_memory(), _quiet_lightning(), _ordinary_interruptions():
         trainer = pl.Trainer(
             accelerator="cuda" if gpus else "cpu",
             devices=gpus or devices,
@@ -118,6 +119,15 @@ def _checkpointing(learner: Learner, folder: Path) -> list[pl.Callback]:
     stopping = EarlyStopping("val_loss", patience=learner.schedule.patience or 0, check_finite=False)
     # The last checkpoint comes last, as it holds the state of the other two.
     return [stopping, saving(Path(BEST).stem, monitor="val_loss"), last]
+
+
+@contextmanager
+def _keeping_freed_memory() -> Iterator[None]:
+    keep_freed_memory()
+    try:
+        yield
+    finally:
+        keep_freed_memory(USUAL_KEPT_MEMORY)
 
 
 @contextmanager
@@ -172,7 +182,8 @@ class _Reporter(pl.Callback):
             self.reported += 1
             self.on_check(learner.history[-1])
 
-    on_train_end = on_train_epoch_start
+    def on_train_end(self, trainer: pl.Trainer, learner: Any) -> None:
+        self.on_train_epoch_start(trainer, learner)
 
 
 class _StepsBar(ProgressBar):

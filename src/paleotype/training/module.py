@@ -35,7 +35,7 @@ class Learner(pl.LightningModule):
         super().__init__()
         torch.manual_seed(config.seed)
         self.network = Network(config.network, config.view.size, heads)
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last)
         self.config, self.schedule, self.samples = config, config.schedule, samples
         self.epoch_steps = math.ceil(self.schedule.steps / self.schedule.checks)
         self.history: list[Check] = []

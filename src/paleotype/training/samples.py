@@ -21,7 +21,7 @@ from paleotype.data.collection import Item
 from paleotype.inference.model_file import LABEL, ORIENTATION, Head
 from paleotype.io.scan import Grey
 from paleotype.training.augmentation import Augmenter
-from paleotype.training.job import centres
+from paleotype.training.job import book_weights, centres
 
 if TYPE_CHECKING:
     from pytorch_lightning import Trainer
@@ -52,7 +52,7 @@ class TrainingSamples(Dataset[Sample]):
     ) -> None:
         self.items, self.prepared, self.config = items, prepared, config
         self.places = _places(heads)
-        self.cumulative = np.cumsum(page_chances(items, config.schedule.class_balance))
+        self.cumulative = np.cumsum(book_weights(items, config.schedule.class_balance))
         self.augment = Augmenter(config.augmentation, config.view.size)
 
     def __getitem__(self, number: int) -> Sample:

@@ -17,7 +17,10 @@ from paleotype.inference.prediction import Prediction
 # `accuracy` is that of the validation pages alone.
 Objective = Literal["log-loss", "accuracy"]
 DEFAULT_OBJECTIVE: Objective = "log-loss"
-DIRECTIONS = {"log-loss": "minimize", "accuracy": "maximize"}
+DIRECTIONS: dict[Objective, Literal["minimize", "maximize"]] = {
+    "log-loss": "minimize",
+    "accuracy": "maximize",
+}
 
 
 @dataclass(frozen=True)

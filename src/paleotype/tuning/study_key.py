@@ -11,12 +11,12 @@ from paleotype.evaluation import degraded
 from paleotype.files import file_digest, value_digest
 from paleotype.inference.model_file import model_path
 from paleotype.tuning.objective import Objective
-from paleotype.views.inputs import VIEWS
 
 # How configs have changed since the first release. List a new key here, with its default, and the
 # studies of configs that do not use it keep their names.
 ADDED: dict[str, Any] = {"probe": None, "route_precision": None, "view.isolate": False, "view.version": 2}
 RETIRED = {"passes": 1, "ridge": 0.0, "ridge_share": 0.5}  # from `schedule`
+FIRST_VIEWS = 1  # their version
 
 
 def study_key(collection: Collection, config: ModelConfig, space: Space, objective: Objective) -> str:
@@ -37,5 +37,4 @@ def first_release_key(collection: Collection, config: ModelConfig, space: Space)
             keys.pop(name, None)
     settings["schedule"] = RETIRED | settings["schedule"]
     searched = {key: asdict(dimension) for key, dimension in space.items()}
-    view_version = VIEWS[config.view.name].version
-    return value_digest([collection.digest, collection.split_digest, settings, view_version, searched])
+    return value_digest([collection.digest, collection.split_digest, settings, FIRST_VIEWS, searched])
