@@ -6,7 +6,7 @@ from mlflow.entities import Run as StoredRun
 
 from paleotype.tracking.registry import Registry
 from paleotype.tracking.runs import CLASSES, DESCRIPTION, MAX_TEXT, Experiment, end_abandoned_runs
-from paleotype.tracking.store import Store
+from paleotype.tracking.store import Store, safe_name
 
 LOCAL_SERVER = "http://127.0.0.1:5000"
 HEADING = "#### Leaderboard"
@@ -14,6 +14,17 @@ MOST_RUNS = 10
 SCORE = "validation_log_loss"
 SCORED_MODELS = f"tags.kind != 'trial' AND tags.kind != 'sweep' AND metrics.{SCORE} >= 0"
 COLUMNS = {SCORE: "{:.2f}", "validation_accuracy": "{:.1%}", "test_accuracy": "{:.1%}"}
+# The runs table's columns in order, with widths in pixels that fit the first few on a small screen.
+WIDTHS = {
+    "0": 40,  # the tick boxes
+    "attributes.`Run Name`": 150,
+    "runDateAndNestInfo": 70,
+    f"metrics.`{SCORE}`": 150,
+    "metrics.`test_accuracy`": 110,
+    "attributes.`Dataset`": 170,
+    "attributes.`Models`": 200,
+    "metrics.`validation_accuracy`": 150,
+}
 VIEW = "leaderboard"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"  # where MLflow's own Share button keeps a view
 
@@ -34,23 +45,26 @@ def update_leaderboard(experiment: Experiment) -> None:
     # The description is Markdown, so a code block keeps users' names as text.
     lines = ["    " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     own_text = client.get_experiment(experiment.id).tags.get(DESCRIPTION, "").partition(HEADING)[0].rstrip()
-    description = "\n\n".join(filter(None, [own_text, HEADING, "\n".join(lines)]))
+    # MLflow shows only the first line until the description is opened.
+    title = HEADING + (f": the champion is {safe_name(registry.model_name(holder))}" if holder else "")
+    description = "\n\n".join(filter(None, [own_text, title, "\n".join(lines)]))
     if len(description) <= MAX_TEXT:
         client.set_experiment_tag(experiment.id, DESCRIPTION, description)
 
 
 def leaderboard_link(store: Store, experiment_id: str, local_server: str = LOCAL_SERVER) -> str:
     """Return a link that opens on the experiment's models, the best first, with their scores in view."""
-    metrics = [f"metrics.`{name}`" for name in COLUMNS]
     view = {
         "searchFilter": SCORED_MODELS,
-        "orderByKey": metrics[0],
+        "orderByKey": f"metrics.`{SCORE}`",
         "orderByAsc": True,
-        "selectedColumns": ["attributes.`Dataset`", "attributes.`Models`", *metrics],
+        "selectedColumns": [name for name in WIDTHS if name.startswith(("metrics", "attributes"))],
+        "columnOrder": list(WIDTHS),
+        "columnWidths": WIDTHS,
     }
     with store.explained():
         store.client.set_experiment_tag(experiment_id, VIEW_TAG, json.dumps(view))
-    return f"{store.server or local_server}/#/experiments/{experiment_id}/runs?viewStateShareKey={VIEW}"
+    return f"{store.server or local_server}/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey={VIEW}"
 
 
 def experiment_links(store: Store, local_server: str) -> dict[str, str]:
