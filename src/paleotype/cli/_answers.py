@@ -1,28 +1,60 @@
 """How `classify` speaks to a person."""
 
+import io
+import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, get_args
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from typing import TYPE_CHECKING, TextIO, get_args
 
 import click
 
 from paleotype.console import counted, listed
 from paleotype.inference.prediction import Prediction, Status
+from paleotype.io.folders import describe_files
 
 if TYPE_CHECKING:
     from paleotype.inference.batch.run import Summary
-    from paleotype.inference.layout.batch import Annotated
     from paleotype.inference.predictor import Model
+    from paleotype.inference.routes import Routes
 
 SHOWN = 5
 BAR_WIDTH = 30
 
+_answer_stream: list[TextIO] = []  # standard output, while all else is kept off it
 
-def show_page(prediction: Prediction, classes: Sequence[str]) -> None:
+
+@contextmanager
+def answers_only() -> Iterator[None]:
+    """Keep standard output for the answers. What a library or a worker prints goes to standard error."""
+    stream: TextIO = sys.stdout
+    with ExitStack() as stack:
+        with suppress(io.UnsupportedOperation):  # a stream in memory has no descriptor to protect
+            out, err = sys.stdout.fileno(), sys.stderr.fileno()
+            sys.stdout.flush()
+            private = os.dup(out)
+            stack.callback(os.close, private)
+            stream = stack.enter_context(
+                open(private, "w", encoding="utf-8", errors="backslashreplace", closefd=False)
+            )
+            stack.callback(os.dup2, private, out)
+            os.dup2(err, out)
+        _answer_stream.append(stream)
+        stack.callback(_answer_stream.pop)
+        with redirect_stdout(sys.stderr):
+            yield
+
+
+def show_page(prediction: Prediction, model: "Model", routes: "Routes | None" = None) -> None:
+    """Print one page's answer: its likeliest scripts, and its path down the taxonomy."""
     verdict = f"{prediction.label} ({prediction.status})" if prediction.label else prediction.status
     _print(f"{prediction.path}: {verdict}")
     _show_likeliest(prediction.probabilities, SHOWN)
+    if prediction.label and model.taxonomy:
+        _print(_path_down(prediction, model))
+    if routes and prediction.status != "unreadable":
+        _print(f"OCR model: {routes.pick(prediction.safe_label) or 'none'}")
     if prediction.second_label:
         _print(f"{prediction.second_share:.0%} of the text is in {prediction.second_label}.")
     for name, answer in prediction.heads.items():
@@ -34,7 +66,20 @@ def show_page(prediction: Prediction, classes: Sequence[str]) -> None:
     if prediction.message:
         _print(f"Note: {prediction.message}")
     if prediction.label:
-        _print(f"The model knows {listed(classes, most=20)}.", err=True)
+        _print(f"The model knows {listed(model.classes, most=20)}.", err=True)
+
+
+def _path_down(prediction: Prediction, model: "Model") -> str:
+    if not prediction.safe_label:
+        return f"Nothing is safe. Best guess: {' > '.join(model.taxonomy.lineage(prediction.label or ''))}"
+    safe, guess = (
+        model.taxonomy.lineage(prediction.safe_label),
+        model.taxonomy.lineage(prediction.label or ""),
+    )
+    facts = ", ".join(filter(None, [prediction.iso15924, prediction.production]))
+    line = f"Safe: {' > '.join(safe)}" + (f" ({facts})" if facts else "")
+    below = [name for name in guess if name not in safe]
+    return f"{line}. Best guess: {' > '.join(below)}" if below else line
 
 
 def _show_likeliest(probabilities: dict[str, float], count: int) -> None:
@@ -45,49 +90,34 @@ def _show_likeliest(probabilities: dict[str, float], count: int) -> None:
 
 
 def show_summary(summary: "Summary", model: "Model") -> None:
+    """Say on standard error what a run found, and what it left undone."""
     earlier = f" ({summary.earlier:,} from an earlier run)" if summary.earlier else ""
     lines = [f"{counted(summary.statuses.total(), 'page')}{earlier}: {_by_status(summary.statuses)}."]
-    if summary.scripts:
-        scripts = ", ".join(f"{name} {pages:,}" for name, pages in summary.scripts.most_common())
-        lines.append(f"Pages marked ok: {scripts}.")
+    for title, counts in (("Pages marked ok", summary.scripts), ("Safe only as a group", summary.groups)):
+        if counts:
+            lines.append(
+                f"{title}: {', '.join(f'{name} {pages:,}' for name, pages in counts.most_common())}."
+            )
     lines.append(_knows(model))
+    if summary.passed_over:
+        lines.append(f"Files passed over: {describe_files(summary.passed_over)}.")
     if summary.other_rows:
         lines.append(
             f"The output also keeps {counted(summary.other_rows, 'row')} of files not found in this run."
         )
-    if summary.not_sorted:
-        lines.append(
-            f"Not sorted, as another file is there: {listed([str(path) for path in summary.not_sorted])}."
-        )
+    if summary.edited_rows:
+        lines.append(f"The output keeps {counted(summary.edited_rows, 'edited row')} unchanged.")
+    left = summary.not_sorted
+    if left.taken:
+        lines.append(f"Not sorted, as another file is there: {listed(left.taken)}.")
+    if left.changed:
+        lines.append(f"Left in their old folders, as they have been changed: {listed(left.changed)}.")
+    if left.remote:
+        lines.append(f"Not sorted, as they are on a server: {counted(left.remote, 'file')}.")
     if summary.statuses["unreadable"]:
         lines.append("The message of each unreadable row gives the cause. The same command tries them again.")
     for line in lines:
         _print(line, err=True)
-
-
-def show_regions(files: Iterable["Annotated"], model: "Model") -> bool:
-    """One row a region as the copies are written. True if every file has its copy."""
-    from paleotype.console import progress
-    from paleotype.spreadsheet import csv_line
-
-    statuses: Counter[str] = Counter()
-    outcomes: Counter[str] = Counter()
-    for file in progress(files, "Classifying", unit="file"):
-        outcomes["failed" if file.failure else "up to date" if file.was_current else "written"] += 1
-        if file.failure:
-            _print(f"error: {file.scan}: {file.failure}", err=True)
-        for region, answer in file.regions:
-            if not statuses:
-                write_row(csv_line(["path", "page", "region", "status", "label", "confidence", "message"]))
-            statuses[answer.status] += 1
-            confidence = answer.confidence and round(answer.confidence, 4)
-            cells = [file.scan, answer.page, region, answer.status, answer.label, confidence, answer.message]
-            write_row(csv_line(cells))
-    _print("Copies: " + ", ".join(f"{number:,} {name}" for name, number in outcomes.items()) + ".", err=True)
-    if statuses:
-        _print(f"{counted(statuses.total(), 'region')}: {_by_status(statuses)}.", err=True)
-        _print(_knows(model), err=True)
-    return not outcomes["failed"]
 
 
 def _by_status(statuses: Counter[str]) -> str:
@@ -105,12 +135,15 @@ def _bar(probability: float) -> str:
 
 def _print(line: str, err: bool = False) -> None:
     """A name or a label could hold a terminal's control codes."""
-    click.echo(
-        "".join(ascii(sign)[1:-1] if sign < " " or "\x7f" <= sign < "\xa0" else sign for sign in line),
-        err=err,
-    )
+    text = "".join(ascii(sign)[1:-1] if sign < " " or "\x7f" <= sign < "\xa0" else sign for sign in line)
+    if err:
+        click.echo(text, err=True)
+    else:
+        write_row(f"{text}\n")
 
 
 def write_row(line: str) -> None:
-    sys.stdout.write(line)
-    sys.stdout.flush()  # whatever reads the pipe sees each page as it is done
+    """Write to standard output at once, so that whatever reads the pipe sees each page as it is done."""
+    stream = _answer_stream[-1] if _answer_stream else sys.stdout
+    stream.write(line)
+    stream.flush()

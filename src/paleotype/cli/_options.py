@@ -1,10 +1,28 @@
 """Arguments and options that several commands share."""
 
+import os
 from pathlib import Path
+from typing import Any
 
 import click
 
 from paleotype.config.schema import DEFAULT_PROFILE, PROFILES, SplitConfig
+from paleotype.io.locations import is_url
+
+
+class PathOrAddress(click.Path):
+    """A source: an http address, which stays text, or the path of something that exists."""
+
+    def __init__(self) -> None:
+        super().__init__(exists=True, readable=False, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if is_url(value):
+            return value
+        if any(map(os.path.isfile, Path(value).parents)):  # a member of a ZIP file
+            return Path(value)
+        return super().convert(value, param, ctx)
+
 
 collection = click.argument("source", metavar="COLLECTION", type=click.Path(exists=True, path_type=Path))
 model_file = click.option(
@@ -12,6 +30,18 @@ model_file = click.option(
     "--model",
     metavar="MODEL",
     help="A model file, models:/NAME@ALIAS, or a bundled model: latin or glyphs.  [default: latin]",
+)
+only = click.option(
+    "--only",
+    metavar="NAME",
+    multiple=True,
+    help="Answer only within this part of the model's taxonomy. Give it once for each part.",
+)
+precision = click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="The share of safe answers that should be right, such as 0.99.  [default: the model's own]",
 )
 profile = click.option(
     "--profile",

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from paleotype.console import listed
 from paleotype.errors import PaleotypeError
 from paleotype.io.locations import suffix_of
 from paleotype.io.report_mark import PAGE, read_mark
@@ -47,6 +48,11 @@ def is_hidden(name: str) -> bool:
 def is_mets_name(name: str) -> bool:
     """Tell whether a file in a folder or a ZIP file is worth opening as METS."""
     return name.lower().endswith(".xml") and "mets" in name.lower()
+
+
+def describe_files(by_extension: Counter[str]) -> str:
+    """Spell out counts of files, as in `120 .xml, 2 .docx`."""
+    return listed([f"{count:,} {kind}" for kind, count in by_extension.most_common()], most=20)
 
 
 @dataclass

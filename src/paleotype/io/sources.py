@@ -22,7 +22,7 @@ from paleotype.io.signatures import LONGEST, SCAN_SUFFIXES, ZIP, begins_like_a_s
 if TYPE_CHECKING:
     from paleotype.io.iiif import Json
 
-__all__ = ["Listing", "Source", "is_source", "is_url", "list_pages"]
+__all__ = ["Listing", "Source", "is_source", "is_url", "list_pages", "single_image"]
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | PageRef
 NAME_OF_BYTES = "<bytes>"
@@ -48,6 +48,22 @@ def list_pages(
     is downloaded stays in the cache folder, and is never downloaded again. `file_group` is that of METS.
     """
     return Listing(long_side=long_side, keep=keep, file_group=file_group).pages(source)
+
+
+def single_image(source: str | Path, long_side: int | None = None) -> PageRef | None:
+    """Give the page of a source that is itself one image, or a PDF of one page. Nothing is fetched twice."""
+    from paleotype.io.decoding import count_pages
+
+    if isinstance(source, str) and is_url(source):
+        is_image = suffix_of(source) in SCAN_SUFFIXES - {".pdf"}
+        ref = Downloads(long_side).page(source, private_ok=True) if is_image else None
+    elif Path(source).is_dir() or suffix_of(str(source)) in (*LIST_SUFFIXES, *ZIP_SUFFIXES, ".json", ".xml") or ((ref := next(list_pages(source, long_side=long_side), None)) and ref.name != file_page(source).name):
+        ref = None
+    try:
+        return ref if ref and count_pages(ref) == 1 else None
+    except UnreadableImageError as error:
+        assert ref is not None
+        return UnreadablePage(name=ref.name, location=ref.identity, cause=str(error))
 
 
 class Listing:
