@@ -1,8 +1,10 @@
 import pytest
 
 from paleotype.errors import PaleotypeError
-from paleotype.io.folders import find_images
+from paleotype.io.folders import Walk, find_images
+from paleotype.outputs import OutputFolder
 from support import scans
+from support.archives import without_file_numbers
 
 
 def create(folder, names):
@@ -53,3 +55,27 @@ def test_links_are_followed_and_loops_end_with_each_scan_found_once(tmp_path):
 def test_a_missing_path_is_named(tmp_path):
     with pytest.raises(PaleotypeError, match="nowhere does not exist"):
         found(tmp_path / "nowhere")
+
+
+def test_files_that_are_passed_over_are_counted_and_unread_scan_formats_are_listed(tmp_path):
+    create(tmp_path, ["a.djvu", "b.heic", "c.docx", "d.DOCX", "README", ".hidden"])
+    walk = Walk()
+    assert [path.name for path in walk.files(tmp_path)] == ["a.djvu", "b.heic"]
+    assert walk.passed_over == {".docx": 2, "without an extension": 1}
+
+
+def test_what_paleotype_wrote_is_not_taken_for_scans_but_scans_beside_it_are(tmp_path):
+    create(tmp_path, ["out/mine.png", "old/scores.png", "old/mine.png", "other/scores.png"])
+    (tmp_path / "old/trials.csv").write_text("trial,role,state,score\n")
+    for name in ("plot.png", "deep/plot.png"):
+        with OutputFolder(tmp_path / "out").write(name) as partial:
+            partial.write_text("plot")
+    assert found(tmp_path) == ["old/mine.png", "other/scores.png", "out/mine.png"]
+    assert found(tmp_path / "out") == ["mine.png"]
+
+
+def test_a_network_drive_without_file_numbers_is_not_empty(tmp_path, monkeypatch):
+    create(tmp_path, ["a/1.jpg", "a/b/2.jpg", "skipped/3.jpg"])
+    (tmp_path / "a/b/up").symlink_to(tmp_path.parent)
+    without_file_numbers(monkeypatch)
+    assert found(tmp_path, skip=[tmp_path / "skipped"]) == ["a/1.jpg", "a/b/2.jpg"]

@@ -1,14 +1,20 @@
 """Small archives, and `paleotype classify` run on them as a program of its own."""
 
 import csv
+import os
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
+from unittest import mock
 
 import psutil
+from click.testing import CliRunner
 from PIL import Image
 
+from paleotype.cli import main
+from paleotype.parallel import Executor
 from support import scans
 from support.models import tiny_model
 
@@ -38,6 +44,35 @@ def classify(model, *arguments, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+class InProcess(Executor):
+    """Stands for the pool of workers, which takes longer to start than small runs take."""
+
+    @contextmanager
+    def start(self, function):
+        yield SimpleNamespace(map=lambda items, **_: map(function, items))
+
+
+def classify_here(model, *arguments, status=0):
+    """Run the command in this process, without workers."""
+    with mock.patch("paleotype.parallel.Executor", InProcess), mock.patch("gc.freeze"):
+        words = ["classify", *(["-m", model] if model else []), *arguments]
+        done = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    assert done.exit_code == status, done.stderr
+    return done
+
+
+def without_file_numbers(monkeypatch):
+    """Make `st_ino` 0, as it is on some of Windows' network drives."""
+    real = os.stat
+
+    def stat(*arguments, **options):
+        status = real(*arguments, **options)
+        known = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
+        return SimpleNamespace(**known | {"st_ino": 0})
+
+    monkeypatch.setattr(os, "stat", stat)
 
 
 @contextmanager

@@ -51,18 +51,20 @@ def list_pages(
 
 
 def single_image(source: str | Path, long_side: int | None = None) -> PageRef | None:
-    """Give the page of a source that is itself one image, or a PDF of one page. Nothing is fetched twice."""
+    """Give the page of a source that is itself one image, or a local PDF of one page."""
     from paleotype.io.decoding import count_pages
 
-    if isinstance(source, str) and is_url(source):
-        is_image = suffix_of(source) in SCAN_SUFFIXES - {".pdf"}
-        ref = Downloads(long_side).page(source, private_ok=True) if is_image else None
-    elif Path(source).is_dir() or suffix_of(str(source)) in (*LIST_SUFFIXES, *ZIP_SUFFIXES, ".json", ".xml") or ((ref := next(list_pages(source, long_side=long_side), None)) and ref.name != file_page(source).name):
-        ref = None
+    suffix = suffix_of(str(source))
+    if is_url(source):
+        may_be_one = suffix in SCAN_SUFFIXES - {".pdf"}
+    else:
+        may_be_one = not Path(source).is_dir() and suffix not in LIST_SUFFIXES
+    ref = next(list_pages(source, long_side=long_side), None) if may_be_one else None
+    if ref is None or not (is_url(source) or ref.name == file_page(source).name) or ref.canvas:
+        return None
     try:
-        return ref if ref and count_pages(ref) == 1 else None
+        return ref if count_pages(ref) == 1 else None
     except UnreadableImageError as error:
-        assert ref is not None
         return UnreadablePage(name=ref.name, location=ref.identity, cause=str(error))
 
 

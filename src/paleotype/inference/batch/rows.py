@@ -173,7 +173,7 @@ class CsvRows(RowFormat):
     def parse(self, lines: Iterable[str]) -> Iterator[tuple[Fields, str]]:
         number, columns = 1, None
         try:
-            for number, record in _records(lines):
+            for number, record in _records(lines):  # noqa: B007
                 if columns is None:
                     columns = _Columns(record)
                 elif record.strip() and _is_whole(record, columns):

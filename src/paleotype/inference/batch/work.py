@@ -23,8 +23,6 @@ from paleotype.parallel.pool import InSteps
 if TYPE_CHECKING:
     from paleotype.io.remote.downloader import Downloader
 
-CRASHED = "the decoder crashed on this file, or memory ran out"
-
 
 @dataclass(frozen=True, slots=True)
 class Unfinished:
@@ -58,9 +56,9 @@ class PageClassifier:
         """Do a task, for `InSteps`."""
         return task.steps(self)
 
-    def crashed(self, task: "FileTask | PageTask") -> Any:
-        """Answer for a task that killed its worker."""
-        return task.crashed(self)
+    def failed(self, task: "FileTask | PageTask", cause: str) -> Any:
+        """Answer for a task that stalled, or killed its worker."""
+        return task.failed(cause, self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +83,8 @@ class FileTask:
         except (UnreadableImageError, OSError) as error:
             return replace(self, failure=str(error))
 
-    def crashed(self, job: PageClassifier) -> "FileTask":
-        return replace(self, failure=CRASHED)
+    def failed(self, cause: str, job: PageClassifier) -> "FileTask":
+        return replace(self, failure=cause)
 
     def page_tasks(self) -> Iterator["PageTask"]:
         """Yield a task for each page that is still to do."""
@@ -106,7 +104,7 @@ class PageTask:
         yield None
         found = scan if isinstance(scan, str) else self._classified(scan, job)
         yield None
-        yield self._unreadable(found, job) if isinstance(found, str) else self._answer(*found, job)
+        yield self.failed(found, job) if isinstance(found, str) else self._answer(*found, job)
 
     def _decoded(self, job: PageClassifier) -> Scan | str:
         """Give the scan, or say why it cannot be had."""
@@ -123,10 +121,7 @@ class PageTask:
         except UnreadableImageError as error:
             return str(error)
 
-    def crashed(self, job: PageClassifier) -> PageResult | None:
-        return self._unreadable(CRASHED, job)
-
-    def _unreadable(self, cause: str, job: PageClassifier) -> PageResult | None:
+    def failed(self, cause: str, job: PageClassifier) -> PageResult | None:
         file = self.counted.file
         if file.stamp and file.source.was_removed():  # a link to nothing has no stamp, and gets a row
             return None
@@ -160,7 +155,7 @@ class Crew(ExitStack):
         """Yield the missing pages of each file, in order. A long book is spread over all workers."""
         pages = chain.from_iterable(file.page_tasks() for file in self.count(files))
         if first := list(islice(pages, 1)):
-            yield from filter(None, self._workers.map(chain(first, pages), self._job.crashed))
+            yield from filter(None, self._workers.map(chain(first, pages), on_failure=self._job.failed))
 
     def count(self, files: Iterable[Unfinished]) -> Iterator[FileTask]:
         """Count the pages of each file, in order. Remote ones are downloaded a few ahead."""
@@ -171,7 +166,7 @@ class Crew(ExitStack):
                 yield from map(self._count_download, downloads, files)
             else:
                 tasks = (FileTask(file, file.source, file.pages) for file in group)
-                yield from self._workers.map(tasks, self._job.crashed)
+                yield from self._workers.map(tasks, on_failure=self._job.failed)
 
     def _count_download(self, content: PageRef, file: Unfinished) -> FileTask:
         """One at a time, as a queue of downloads would fill the memory. Most need no worker for it."""
@@ -182,7 +177,7 @@ class Crew(ExitStack):
             found = format_of(content.content[:LONGEST])
             if file.source.canvas or not (found and found.reader == "tiff"):
                 return replace(task, digest=content.digest())
-        return next(iter(self._workers.map([task], self._job.crashed)))
+        return next(iter(self._workers.map([task], on_failure=self._job.failed)))
 
     @cached_property
     def _workers(self) -> Workers:
