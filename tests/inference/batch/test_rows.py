@@ -1,11 +1,12 @@
 import csv
 import io
+from itertools import accumulate
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paleotype.inference.batch.rows import Row, row_fields, row_format
+from paleotype.inference.batch.rows import is_intact, row_fields, row_format
 from paleotype.inference.prediction import Prediction
 from paleotype.spreadsheet import cell_text, csv_line
 
@@ -31,11 +32,15 @@ def test_any_text_can_be_read_back(cells):
 @pytest.mark.parametrize("name", ["csv", "jsonl"])
 @given(names=st.lists(st.tuples(AWKWARD, AWKWARD), min_size=1, max_size=3))
 def test_an_output_cut_anywhere_gives_just_its_whole_rows(name, names):
-    rows, written = row_format(name, [label for _, label in names]), []
+    rows, written = row_format(name, list(dict.fromkeys(label for _, label in names))), []
     for path, label in names:
-        fields = row_fields(Prediction("ok", label, 0.5, {label: 0.5}, path=path), 1, "0123e4567890", "1b2")
-        written.append(Row.of(fields, rows.line(fields)))
+        prediction = Prediction("ok", label, 0.5, {label: 0.5}, path=path, safe_label=label)
+        written.append(rows.row(row_fields(prediction, 1, "0123e4567890", "1b2", location=path)))
+        assert rows.row(rows.fields(written[-1])) == written[-1]
     body = "".join(row.line for row in written)
+    ends = list(accumulate(len(row.line) for row in written))
     for cut in range(len(body) + 1):
-        whole = [row for n, row in enumerate(written, 1) if sum(len(r.line) for r in written[:n]) <= cut]
-        assert list(rows.parse(io.StringIO(rows.header() + body[:cut], newline="\n"))) == whole
+        read = list(rows.parse(io.StringIO(rows.header() + body[:cut], newline="\n")))
+        # A row that lacks only its line break is whole.
+        assert [rows.row(fields) for fields, _ in read] == written[: sum(end - 1 <= cut for end in ends)]
+        assert all(is_intact(fields, line) for fields, line in read)

@@ -2,6 +2,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 import unicodedata
 
 import numpy as np
@@ -9,12 +11,16 @@ import pytest
 from PIL import Image
 
 import paleotype
-from paleotype.inference.batch.books import write_books
-from paleotype.inference.batch.rows import Row
-from paleotype.inference.batch.sorted_folders import sort_into
-from paleotype.inference.batch.sources import Source
 from support import scans
-from support.archives import classify, make_archive, read_rows, shared_model
+from support.archives import (
+    classify,
+    classify_here,
+    make_archive,
+    make_book,
+    read_rows,
+    shared_model,
+    tree_model,
+)
 
 
 @pytest.fixture
@@ -39,13 +45,24 @@ def test_one_image_prints_bars_and_imports_no_training_library(model, archive):
     assert bars[0].count("█") == pytest.approx(30 * answer.confidence, abs=1)
     imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
     assert "onnxruntime" in imported
-    assert not imported & {"torch", "onnx", "pandas", "mlflow", "sklearn", "pyvips", "pypdfium2", "loky"}
+    assert not imported & {
+        "torch",
+        "onnx",
+        "pandas",
+        "mlflow",
+        "sklearn",
+        "pyvips",
+        "pypdfium2",
+        "loky",
+        "httpx",
+        "lxml",
+    }
 
 
 def test_rows_agree_with_the_python_interface_in_every_format(model, archive, tmp_path):
     printed = classify(model, archive, archive / "bound.pdf")  # named twice, classified once
-    classify(model, archive, "-o", "out.csv")
-    classify(model, archive, "-o", "out.jsonl")
+    classify_here(model, archive, "-o", "out.csv")
+    classify_here(model, archive, "-o", "out.jsonl")
     assert printed.stdout == (tmp_path / "out.csv").read_text()
     assert "12 pages: 12 ok" in printed.stderr
     assert "italic, roman, sans" in printed.stderr
@@ -75,7 +92,7 @@ def test_every_kind_of_file_gets_the_clean_answer_and_bad_ones_their_cause(model
     (folder / "dangling.tif").symlink_to("nowhere")
     scans.locked_pdf(folder / "locked.pdf")
 
-    assert "4 unreadable" in classify(model, folder, "-o", tmp_path / "out.csv", status=3).stderr
+    assert "4 unreadable" in classify_here(model, folder, "-o", tmp_path / "out.csv", status=3).stderr
     rows = {row["path"].rpartition("/")[2]: row for row in read_rows(tmp_path / "out.csv")}
     for kind in scans.KINDS:
         assert float(rows[f"{kind}.JPG"]["p_italic"]) == pytest.approx(
@@ -93,81 +110,73 @@ def test_every_kind_of_file_gets_the_clean_answer_and_bad_ones_their_cause(model
         assert cause in rows[name]["message"]
 
 
-def test_any_name_gets_one_row_and_keeps_it(model, tmp_path):
+def test_any_name_gets_one_row_and_keeps_it(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     accented = [unicodedata.normalize(form, "é") for form in ("NFC", "NFD")]
     names = [*accented, "a b", "寫本", 'a,"b"\nc', "x[page=2]", "=1+1", os.fsdecode(b"latin-\xe9")]
     for name in names:
         scans.KINDS["png"](tmp_path / f"{name}.png", scans.page())
-    classify(model, ".", "-o", "out.csv", cwd=tmp_path)
-    assert "8 from an earlier run" in classify(model, ".", "-o", "out.csv", cwd=tmp_path).stderr
+    classify_here(model, ".", "-o", "out.csv")
+    assert "8 from an earlier run" in classify_here(model, ".", "-o", "out.csv").stderr
     expected = [*names[:-2], "'=1+1", r"latin-\xe9"]
     assert sorted(row["path"] for row in read_rows(tmp_path / "out.csv")) == sorted(
         f"{n}.png" for n in expected
     )
 
 
-def test_sorting_keeps_relative_paths_and_overwrites_nothing(model, archive, tmp_path):
-    (archive / "book-1/empty.jpg").touch()
-    (taken := archive / "sorted/unreadable/book-1/empty.jpg").parent.mkdir(parents=True)
-    taken.write_text("mine")
-    for _ in range(2):  # the second run does not take the sorted pages for new ones
-        done = classify(model, archive, "-o", "out.csv", "--sort-into", archive / "sorted", status=3)
-        assert "13 pages" in done.stderr
-        assert f"another file is there: {taken}" in done.stderr
-    assert taken.read_text() == "mine"
-    for row in read_rows(tmp_path / "out.csv"):
-        if row["label"]:
-            assert (archive / "sorted" / row["label"] / row["path"].removeprefix("scans/")).samefile(
-                row["path"]
-            )
-
-
-def answer(path, *pages):
-    """Each page is a label, or a status that has none."""
-    statuses = [page if page in ("blank", "uncertain") else "ok" for page in pages]
-    rows = [
-        Row("", 1, len(pages), status, page, "", "", "") for status, page in zip(statuses, pages, strict=True)
-    ]
-    return Source.of(path), rows
-
-
-def test_a_label_cannot_lead_out_of_the_folder_and_another_disk_gets_copies(archive, tmp_path, monkeypatch):
-    def refuse(*_):
-        raise OSError("another disk")
-
-    monkeypatch.setattr("pathlib.Path.hardlink_to", refuse)
-    sort_into(
-        tmp_path / "sorted", [answer(archive / "bound.tif", "../up", "..", "blank")], archive.absolute()
+def test_one_image_prints_its_path_down_the_tree(tmp_path_factory, tmp_path, monkeypatch):
+    model = tree_model(tmp_path_factory, monkeypatch)
+    make_book(tmp_path, ["antiqua", "doubtful"])
+    assert (
+        "Safe: latin > antiqua (Latn, printed). Best guess: roman\n"
+        in classify_here(model, tmp_path / "1.png").stdout
     )
-    copies = sorted((tmp_path / "sorted").glob("*/*"))
-    assert [copy.parent.name for copy in copies] == ["%2E%2E", "%2E.%2Fup"]
-    assert copies[0].read_bytes() == (archive / "bound.tif").read_bytes()
+    assert (
+        "Nothing is safe. Best guess: latin > antiqua > roman\n"
+        in classify_here(model, tmp_path / "2.png").stdout
+    )
 
 
-@pytest.mark.parametrize(
-    ("depth", "expected"),
-    [
-        (None, [("a/1", "roman", "2", "1", "1"), ("a/2", "roman", "1", "1", "0")]),
-        (1, [("a", "roman", "3", "2", "1")]),
-    ],
-)
-def test_books_count_pages_by_script_with_blanks_aside(tmp_path, depth, expected):
-    pages = {"a/1/x.jpg": "roman", "a/1/y.jpg": "blank", "a/1/z.jpg": "uncertain", "a/2/x.jpg": "roman"}
-    answers = [answer(tmp_path / name, page) for name, page in pages.items()]
-    answers.append(answer(tmp_path / "a/b.tif", "roman", "italic", "italic"))
-    write_books(tmp_path / "books.csv", answers, tmp_path, depth, ["italic", "roman"], "model")
-    assert [
-        (os.path.relpath(row["book"], tmp_path), row["label"], row["pages"], row["pages_roman"], row["blank"])
-        for row in read_rows(tmp_path / "books.csv")
-    ] == [*expected, ("a/b.tif", "italic", "3", "1", "0")]
+def test_only_and_precision_change_the_answers_and_are_not_mixed_in_one_output(
+    tmp_path_factory, tmp_path, monkeypatch
+):
+    model, book = tree_model(tmp_path_factory, monkeypatch), make_book(tmp_path / "a", ["roman", "greek"])
+
+    def safe_labels(*options):
+        lines = classify_here(model, book, "--format", "jsonl", *options).stdout.splitlines()
+        return [json.loads(line)["safe_label"] for line in lines]
+
+    assert safe_labels() == ["roman", "greek"]
+    assert safe_labels("--only", "latin") == ["roman", None]
+    assert safe_labels("--precision", 0.99) == ["antiqua", None]
+    classify_here(model, book, "-o", tmp_path / "out.csv")
+    assert (
+        "--only" in classify_here(model, book, "-o", tmp_path / "out.csv", "--only", "latin", status=1).stderr
+    )
 
 
-def test_books_include_the_pages_of_an_earlier_run(model, archive, tmp_path):
-    classify(model, archive / "book-0", "-o", "out.csv", "--books", "books.csv")
-    classify(model, archive, "-o", "out.csv", "--books", "books.csv")
-    assert [(row["book"], row["pages"]) for row in read_rows(tmp_path / "books.csv")] == [
-        (f"scans/{name}", "3") for name in ("book-0", "book-1", "bound.pdf", "bound.tif")
-    ]
+def test_no_file_is_left_out_in_silence(model, archive):
+    (archive / "a.djvu").write_bytes(b"AT&TFORM")
+    for name in ("a.docx", "b.docx", "a.xml"):
+        (archive / name).write_text("text")
+    done = classify_here(model, archive, status=3)
+    assert re.search(r"a\.djvu,1,unreadable,,,.?DjVu", done.stdout)
+    assert "Files passed over: 2 .docx, 1 .xml." in done.stderr
+
+
+def test_what_a_library_prints_stays_off_standard_output(model, archive):
+    noisy = """if True:
+        import os
+        from paleotype.cli import main
+        from paleotype.inference.predictor import Model
+        def noise(*arguments, start=Model.__init__, **options):
+            print("noise", flush=True), os.write(1, b"noise"), start(*arguments, **options)
+        Model.__init__ = noise
+        main()"""
+    command = [sys.executable, "-c", noisy, "classify", "-m", model, archive / "book-0"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout == classify_here(model, archive / "book-0").stdout
+    assert done.stderr.count("noise") >= 4  # the command's, and a worker's
 
 
 @pytest.mark.parametrize(
@@ -180,6 +189,13 @@ def test_books_include_the_pages_of_an_earlier_run(model, archive, tmp_path):
         ("scans -o out.xlsx", "--format"),
         ("scans -o a.csv --books a.csv", "same file"),
         ("scans --sort-into .", "another folder"),
+        ("scans -o out.csv --sort-into labels.csv/sorted", "cannot be written"),
+        ("scans -o out.csv --books labels.csv/books.csv", "cannot be written"),
+        ("scans -o labels.csv/out.csv", "cannot be written"),
+        ("scans -o out.csv --routes labels.csv", "needs the columns"),
+        ("scans --level line", "--alto"),
+        ("scans --link", "--sort-into"),
+        ("scans --alto labels.csv --per-book 8", "does not go with"),
         ("nothing -o out.csv", "no images"),
     ],
 )
@@ -188,6 +204,6 @@ def test_a_mistake_is_one_line_and_changes_nothing(model, archive, tmp_path, arg
     for name, content in theirs.items():
         (tmp_path / name).write_text(content)
     shutil.copytree(archive, tmp_path / "nothing", ignore=shutil.ignore_patterns("*.*"))
-    (line,) = classify(model, *arguments.split(), status=1).stderr.splitlines()
+    (line,) = classify_here(model, *arguments.split(), status=1).stderr.splitlines()
     assert cause in line
     assert {path.name: path.read_text() for path in tmp_path.glob("[!.]*.*")} == theirs

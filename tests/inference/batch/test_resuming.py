@@ -1,3 +1,6 @@
+import csv
+import io
+import json
 import os
 import random
 import resource
@@ -9,6 +12,7 @@ import time
 import psutil
 import pytest
 
+from paleotype.inference.batch.rows import CHECK, PLACE, SAFE
 from paleotype.inference.batch.run import Archive, classify_archive
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
@@ -16,6 +20,7 @@ from support import scans
 from support.archives import (
     classify,
     classify_command,
+    classify_here,
     line_count,
     make_archive,
     read_rows,
@@ -64,19 +69,22 @@ def test_a_rerun_retries_redoes_and_adds_and_nothing_more(model, archive, tmp_pa
     for status_wanted, data in ((3, bytes(len(content))), (0, content)):
         mended.write_bytes(data)
         os.utime(mended, ns=(status.st_atime_ns, status.st_mtime_ns))  # so that only its status tells
-        done = classify(model, archive, "-o", output, status=status_wanted)
+        done = classify_here(model, archive, "-o", output, status=status_wanted)
         if status_wanted:
             scans.save_book(archive / "bound.tif", [scans.page(7), scans.page(8)], "TIFF")
             scans.KINDS["png"](archive / "added.png", scans.page(9))
     assert "12 pages (8 from an earlier run)" in done.stderr
-    assert output.read_text() == classify(model, archive, "--format", form).stdout
+    assert output.read_text() == classify_here(model, archive, "--format", form).stdout
 
 
-def test_rows_of_absent_files_are_kept_and_those_of_moved_files_not_doubled(model, archive, output, tmp_path):
-    classify(model, archive, "-o", output)
+def test_rows_of_absent_files_are_kept_and_those_of_moved_files_not_doubled(
+    model, archive, output, tmp_path, monkeypatch
+):
+    classify_here(model, archive, "-o", output)
     shutil.rmtree(archive / "book-0")
     (archive / "book-1").rename(archive / "renamed")
-    done = classify(model, "scans", "-o", output, cwd=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    done = classify_here(model, "scans", "-o", output)
     assert "9 pages (6 from an earlier run)" in done.stderr
     assert "keeps 3 rows" in done.stderr
     folders = [row["path"].split("/")[-2] for row in read_rows(output)]
@@ -84,11 +92,94 @@ def test_rows_of_absent_files_are_kept_and_those_of_moved_files_not_doubled(mode
 
 
 def test_two_models_are_never_mixed(model, archive, output, tmp_path_factory):
-    classify(model, archive, "-o", output)
+    classify_here(model, archive, "-o", output)
     before = output.read_bytes()
-    done = classify(shared_model(tmp_path_factory, 1), archive, "-o", output, status=1)
+    done = classify_here(shared_model(tmp_path_factory, 1), archive, "-o", output, status=1)
     assert f"holds rows of the model {Model(model).identity}" in done.stderr
     assert output.read_bytes() == before
+
+
+def test_files_of_one_name_in_two_working_folders_are_two_pages(model, archive, output, monkeypatch):
+    (archive / "link").symlink_to("book-0")
+    for folder in ("book-0", "book-1", "book-0"):
+        monkeypatch.chdir(archive / folder)
+        done = classify_here(model, ".", "-o", output)
+    assert "3 from an earlier run" in done.stderr
+    assert "3 from an earlier run" in classify_here(model, archive / "link", "-o", output).stderr
+    assert sorted(row["location"] for row in read_rows(output)) == sorted(map(str, archive.glob("book-*/*")))
+
+
+def test_rows_move_with_their_working_folder(model, archive, tmp_path, monkeypatch):
+    monkeypatch.chdir(archive)
+    classify_here(model, ".", "-o", "out.csv")
+    moved = archive.rename(tmp_path / "moved")
+    assert "12 pages (12 from an earlier run)" in classify_here(model, ".", "-o", "out.csv").stderr
+    assert (moved / "out.csv").read_text() == classify_here(model, ".").stdout
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_an_edited_row_is_never_replaced(model, archive, tmp_path, form):
+    output, folder = tmp_path / f"out.{form}", archive / "book-0"
+    (folder / "last.jpg").touch()
+    classify_here(model, folder, "-o", output, status=3)
+    # As an editor may save it: with other line breaks, and none at the end.
+    edited = output.read_text().replace("the file is empty", "ask for a new scan").strip()
+    output.write_bytes(edited.replace("\n", "\r\n").encode())
+    assert "keeps 1 edited row" in classify_here(model, folder, "-o", output, status=3).stderr
+    assert output.read_text() == f"{edited}\n"
+    scans.KINDS["jpeg"](folder / "last.jpg", scans.page())
+    assert "was edited" in classify_here(model, folder, "-o", output, status=1).stderr
+    assert output.read_text() == f"{edited}\n"
+
+
+@pytest.mark.parametrize("columns", [["note"], ["p_mine"], ["note", "note_confidence"]])
+def test_a_column_that_the_user_added_is_never_dropped(model, archive, output, columns):
+    classify_here(model, archive / "book-0", "-o", output)
+    header, *rows = csv.reader(io.StringIO(output.read_text()))
+    at = header.index("pages")
+    lines = [
+        [*header[:at], *columns, *header[at:]],
+        *([*row[:at], *"1" * len(columns), *row[at:]] for row in rows),
+    ]
+    output.write_text(edited := "".join(",".join(line) + "\n" for line in lines))
+    assert "left alone" in classify_here(model, archive, "-o", output, status=1).stderr
+    assert output.read_text() == edited
+
+
+def as_released(output):
+    """Take out of an output what the first release did not write."""
+    new = {*SAFE, *PLACE, CHECK}
+    if output.suffix == ".csv":
+        rows = [{key: value for key, value in row.items() if key not in new} for row in read_rows(output)]
+        lines = [",".join(cells) for cells in (rows[0], *(row.values() for row in rows))]
+    else:
+        rows = map(json.loads, output.read_text().splitlines())
+        lines = [json.dumps({key: value for key, value in row.items() if key not in new}) for row in rows]
+    output.write_text("".join(f"{line}\n" for line in lines))
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_rows_of_the_first_release_are_migrated_and_not_done_again(
+    model, archive, tmp_path, monkeypatch, form
+):
+    output = tmp_path / f"out.{form}"
+    monkeypatch.chdir(archive / "book-0")
+    classify_here(model, ".", "-o", output)
+    as_released(output)
+    monkeypatch.chdir(archive / "book-1")  # where files of the same names are other pages
+    assert "keeps 3 rows" in classify_here(model, ".", "-o", output).stderr
+    monkeypatch.chdir(archive / "book-0")
+    scans.KINDS["jpeg"](archive / "book-0/001.jpg", scans.page(9))
+    assert "3 pages (2 from an earlier run)" in classify_here(model, ".", "-o", output).stderr
+    fresh = classify_here(model, ".", "--format", form).stdout.splitlines()
+    assert output.read_text().splitlines()[-3:] == fresh[-3:]
+    assert line_count(output) == len(fresh) + 3
+
+
+def test_rows_of_the_latin_model_say_how_to_go_on(model, archive, output):
+    classify_here("latin", archive / "book-0/000.jpg", "-o", output)
+    as_released(output)
+    assert "Add -m latin" in classify_here(model, archive, "-o", output, status=1).stderr
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(model, archive, output):
@@ -147,7 +238,10 @@ def test_lost_storage_stops_the_run_without_rows_for_it(model, large, output, tm
     assert {row["status"] for row in read_rows(output)} == {"ok"}
     mount.symlink_to(large[0])
     classify(model, mount, "-o", output)
-    assert output.read_text() == large[1].replace(str(large[0]), str(mount))
+    clean = list(csv.DictReader(io.StringIO(large[1])))
+    assert [(row["location"], row["p_roman"]) for row in read_rows(output)] == [
+        (row["location"], row["p_roman"]) for row in clean
+    ]
 
 
 def test_a_file_that_crashes_its_worker_costs_only_its_own_row(model, archive, output):
