@@ -54,7 +54,9 @@ def test_ranges_hold_just_their_pages(marks):
     assert [page for ends in ranges for page in range(int(ends[0]), int(ends[-1]) + 1)] == sorted(pages)
 
 
-RELEASED = "book,label,pages,uncertain,unfamiliar,unreadable,blank,model,pages_a,pages_b\nx,b,4,1,0,0,2,0123456789ab,1,2\n"
+RELEASED = """book,label,pages,uncertain,unfamiliar,unreadable,blank,model,pages_a,pages_b
+x,b,4,1,0,0,2,0123456789ab,1,2
+"""
 
 
 @pytest.mark.parametrize(
