@@ -58,7 +58,7 @@ def show_page(prediction: Prediction, model: "Model", routes: "Routes | None" = 
     if prediction.second_label:
         _print(f"{prediction.second_share:.0%} of the text is in {prediction.second_label}.")
     for name, answer in prediction.heads.items():
-        if answer.kind == "multi":
+        if answer.is_multi_label:
             _print(f"{name}: {'  '.join(answer.labels) or 'none'}")
             _show_likeliest(answer.probabilities, len(answer.labels))
         else:

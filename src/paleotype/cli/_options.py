@@ -29,7 +29,7 @@ model_file = click.option(
     "-m",
     "--model",
     metavar="MODEL",
-    help="A model file, models:/NAME@ALIAS, or a bundled model: latin or glyphs.  [default: latin]",
+    help="A model file, models:/NAME@ALIAS, or one of library, latin or glyphs.  [default: library]",
 )
 only = click.option(
     "--only",

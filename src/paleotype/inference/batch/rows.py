@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from paleotype.heads import HeadPrediction
 from paleotype.inference import routes as routing
-from paleotype.inference.prediction import HeadPrediction, Prediction
+from paleotype.inference.prediction import Prediction
 from paleotype.spreadsheet import cell_text, csv_line
 
 ANSWER = ("path", "page", "status", "label", "confidence", "message", "second_label", "second_share")

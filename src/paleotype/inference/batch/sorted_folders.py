@@ -196,6 +196,7 @@ def _cloned(scan: Path, target: Path) -> bool:
         with scan.open("rb") as source, target.open("wb") as copy:
             fcntl.ioctl(copy, FICLONE, source.fileno())
     except OSError:
+        target.unlink(missing_ok=True)
         return False
     return True
 
