@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from paleotype.cli import main
 from paleotype.config.loading import load_model_config
-from paleotype.errors import PaleotypeError
 from paleotype.files import project_template
 from paleotype.synthesis.fonts import default_faces
 from paleotype.synthesis.lettering import cast
@@ -30,7 +31,7 @@ def test_a_patch_depends_on_its_number_alone(config, monkeypatch):
     assert not np.array_equal(last[0], LetterPatches(faces, config, stream=1)[39][0])
 
 
-def test_pretraining_resumes_and_replaces_only_its_own_file(config, tmp_path, monkeypatch):
+def test_pretraining_resumes_and_leaves_a_foreign_file_alone(config, tmp_path, monkeypatch):
     monkeypatch.setattr(pretraining, "VALIDATION_PATCHES", 4)
     fonts, output, steps = [face.path for face in default_faces()[:2]], tmp_path / "letters.onnx", []
 
@@ -41,13 +42,13 @@ def test_pretraining_resumes_and_replaces_only_its_own_file(config, tmp_path, mo
 
     monkeypatch.setattr(LetterReader, "on_train_batch_end", count_and_fail_once)
     output.write_text("another tool's")
-    with pytest.raises(PaleotypeError, match="left alone"):
-        pretrain(fonts, config, output)
-    assert not steps
+    refused = CliRunner().invoke(main, ["pretrain", *map(str, fonts), "-o", str(output)])
+    assert refused.exit_code and "left alone" in refused.output and not steps
 
     output.unlink()
     with pytest.raises(MemoryError):
         pretrain(fonts, config, output)
     resumed = pretrain(fonts, config, output)
     assert steps == [1, 2, 3, 3, 4]
-    assert pretrain(fonts, config, output) == resumed
+    assert pretrain(fonts, config, tmp_path / "unbroken.onnx") == resumed
+    assert (tmp_path / "unbroken.onnx").read_bytes() == output.read_bytes()

@@ -18,10 +18,9 @@ from torch.utils.data import DataLoader, Dataset, Subset
 from paleotype.config.schema import ModelConfig
 from paleotype.console import counted, listed
 from paleotype.errors import PaleotypeError
-from paleotype.files import cache_folder, file_digest, value_digest
+from paleotype.files import cache_folder, file_digest, value_digest, write_atomically
 from paleotype.inference.model_file import LABEL, Head
 from paleotype.io.scan import Grey
-from paleotype.outputs import OutputFolder, check_output
 from paleotype.synthesis.fonts import find_faces
 from paleotype.synthesis.lettering import LETTERS, Sheet, Sort, cast, cut_patch, set_sheet
 from paleotype.training.augmentation import Augmenter
@@ -47,7 +46,6 @@ class Pretrained:
 
 def pretrain(fonts: Sequence[Path], config: ModelConfig, output: Path) -> Pretrained:
     """Train on the Latin faces among these fonts, and write a model file whose label is the face."""
-    check_output(output)
     faces, notes = find_faces(fonts)
     latin = {face.label: sorts for face in faces if (sorts := cast(face))}
     if len(latin) < 2:
@@ -58,8 +56,7 @@ def pretrain(fonts: Sequence[Path], config: ModelConfig, output: Path) -> Pretra
     folder = cache_folder() / "checkpoints" / value_digest(identity)[:20]
     with FileLock(folder.with_suffix(".lock")):
         reader, _ = fit(partial(LetterReader, list(latin.values()), config), folder, lambda _: None)
-        with OutputFolder(output.parent).write(output.name) as model_file:
-            model_file.write_bytes(export(reader.network, config, [Head(LABEL, list(latin))]))
+        write_atomically(output, export(reader.network, config, [Head(LABEL, list(latin))]))
         shutil.rmtree(folder)
     return Pretrained(len(latin), reader.history[-1].val_accuracy, notes)
 
