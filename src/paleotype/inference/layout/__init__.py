@@ -1,1 +1,1 @@
-"""Answers for the text regions of ALTO and PAGE XML files, written into a copy."""
+"""Answers for the regions and lines of ALTO and PAGE XML files."""

@@ -1,4 +1,4 @@
-"""Write copies of ALTO or PAGE XML files with the script of each text region."""
+"""Write an annotated copy of each layout file of an archive, on any number of workers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,98 +6,81 @@ from functools import partial
 from pathlib import Path
 
 from paleotype.errors import PaleotypeError, UnreadableImageError
-from paleotype.files import value_digest
-from paleotype.inference.batch.sources import Source, common_folder, file_stamp, normalised
+from paleotype.files import file_digest, value_digest, written_name
 from paleotype.inference.batch.work import CRASHED
-from paleotype.inference.layout.alto import Alto
-from paleotype.inference.layout.copies import is_current, write_copy
-from paleotype.inference.layout.document import Layout, LayoutError
-from paleotype.inference.layout.page_xml import PageXml
-from paleotype.inference.layout.regions import annotate
-from paleotype.inference.prediction import Prediction
+from paleotype.inference.layout.segments import Level, SegmentPrediction, annotate_layout
 from paleotype.inference.predictor import Model
-from paleotype.io.folders import IMAGE_SUFFIXES, find_images
-from paleotype.io.pages import file_page
+from paleotype.io.layout import FORMATS
+from paleotype.io.layout.copies import Provenance, is_current, write_copy
+from paleotype.io.layout.document import Layout, LayoutError
+from paleotype.io.layout.pairing import Pairing, Unpaired, pair_layouts
+from paleotype.io.pages import FilePage, file_page
+from paleotype.outputs import check_writable
 from paleotype.parallel import Executor
-
-LAYOUTS: dict[str, type[Layout]] = {"alto": Alto, "page-xml": PageXml}
-
-
-@dataclass(frozen=True)
-class Pairing:
-    scan: Source
-    original: Path
-    copy: Path
 
 
 @dataclass(frozen=True)
 class Annotated:
+    """What became of one scan and its layout file."""
+
     scan: str
-    regions: list[tuple[str, Prediction]] = field(default_factory=list)
+    segments: list[SegmentPrediction] = field(default_factory=list)
     was_current: bool = False
     failure: str | None = None
 
 
+@dataclass(frozen=True)
+class _Task:
+    scan: FilePage
+    fingerprint: str  # of the scan, when it was listed
+    layout: FilePage
+    copy: Path
+
+
 def annotate_layouts(
-    paths: Sequence[Path], kind: str, originals: Path, copies: Path, model: Model, executor: Executor
+    paths: Sequence[Path],
+    kind: str,
+    layouts: Path,
+    output: Path,
+    model: Model,
+    executor: Executor,
+    level: Level = "region",
 ) -> Iterator[Annotated]:
-    """`originals` is one scan's file, or a folder that has NAME.xml wherever `paths` have the scan NAME."""
-    pairings = (
-        _pair_folders(paths, originals, copies)
-        if originals.is_dir()
-        else [_pair_file(paths, originals, copies)]
-    )
-    work = partial(_annotate, LAYOUTS[kind], model)
-    return executor.map(
-        work, pairings, on_crash=lambda pairing: Annotated(pairing.scan.name, failure=CRASHED)
-    )
+    """Classify the regions or lines of the scans in `paths`, and write each layout file's copy to `output`.
+
+    `kind` is "alto" or "page-xml", and `layouts` is one such file or a folder of them.
+    """
+    pairings = pair_layouts(paths, FORMATS[kind], layouts, output)
+    tasks = [_task(pairing) for pairing in pairings if isinstance(pairing, Pairing)]
+    if tasks and not tasks[0].copy.exists():
+        check_writable(tasks[0].copy)
+    for unpaired in (pairing for pairing in pairings if isinstance(pairing, Unpaired)):
+        yield Annotated(written_name(unpaired.scan), failure=unpaired.cause)
+    work = partial(_annotate, FORMATS[kind], model, level)
+    yield from executor.map(work, tasks, on_crash=lambda task: Annotated(task.scan.name, failure=CRASHED))
 
 
-def _pair_file(paths: Sequence[Path], original: Path, copy: Path) -> Pairing:
-    if len(paths) != 1 or paths[0].is_dir():
-        raise PaleotypeError(
-            f"{original} describes one scan. Give that scan alone, or a folder of such files."
-        )
-    if copy.suffix.lower() != ".xml":
-        copy /= original.name
-    if copy.resolve() == original.resolve():
-        raise PaleotypeError(f"{original} is never overwritten. Choose another -o for its copy.")
-    return Pairing(Source.of(paths[0]), original.absolute(), copy.absolute())
+def _task(pairing: Pairing) -> _Task:
+    scan = file_page(pairing.scan)
+    return _Task(scan, scan.fingerprint, file_page(pairing.layout), pairing.copy.absolute())
 
 
-def _pair_folders(paths: Sequence[Path], originals: Path, copies: Path) -> Iterator[Pairing]:
-    if copies.resolve() == originals.resolve():
-        raise PaleotypeError(
-            f"the files in {originals} are never overwritten. Choose another -o for their copies."
-        )
-    root = common_folder(paths)
-    seen: set[str] = set()
-    for scan in find_images(paths):
-        name = normalised(scan).relative_to(root)
-        # The ending of `folio.001` is part of its name.
-        layout = f"{name.with_suffix('') if name.suffix.lower() in IMAGE_SUFFIXES else name}.xml"
-        if layout not in seen:  # a master and its derivative share one layout file
-            seen.add(layout)
-            yield Pairing(Source.of(scan), (originals / layout).absolute(), (copies / layout).absolute())
-    if not seen:
-        raise PaleotypeError(f"there are no images or PDFs in {root}. Check the path.")
-
-
-def _annotate(kind: type[Layout], model: Model, pairing: Pairing) -> Annotated:
-    scan = pairing.scan
-    inputs = value_digest([scan.stamp, file_stamp(pairing.original)])[:16]
+def _annotate(kind: type[Layout], model: Model, level: Level, task: _Task) -> Annotated:
+    name = task.scan.name
     try:
-        if is_current(pairing.copy, model.identity, inputs):
-            return Annotated(scan.name, was_current=True)
-    except LayoutError as error:
-        return Annotated(scan.name, failure=str(error))
-    try:
-        layout = kind(pairing.original)
-        regions = list(annotate(layout, file_page(scan.path), model))
+        layout = kind.read(task.layout.path)
+        inputs = value_digest([task.fingerprint, file_digest(task.layout.path), level])
+        source = value_digest([task.scan.identity, task.layout.identity])
+        provenance = Provenance(model.identity, inputs[:16], source[:16])
+        if is_current(task.copy, layout, provenance):
+            return Annotated(name, was_current=True)
+        segments = list(annotate_layout(layout, task.scan, model, level))
+        write_copy(task.copy, layout, provenance)
     except (LayoutError, UnreadableImageError) as error:
-        if scan.was_removed():
-            return Annotated(scan.name, failure="the scan was removed")
-        at_fault = f"{pairing.original}: " if isinstance(error, LayoutError) else ""
-        return Annotated(scan.name, failure=f"{at_fault}{error}")
-    write_copy(pairing.copy, layout.serialised(), model.identity, inputs)
-    return Annotated(scan.name, regions)
+        if task.fingerprint and task.scan.was_removed():
+            return Annotated(name, failure="the scan was removed")
+        at_fault = f"{task.layout.name}: " if isinstance(error, LayoutError) else ""
+        return Annotated(name, failure=f"{at_fault}{error}")
+    except PaleotypeError as error:  # the copy's place is taken
+        return Annotated(name, failure=str(error))
+    return Annotated(name, segments)
