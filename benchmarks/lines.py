@@ -109,9 +109,8 @@ def show_tesseract(rows: list[Row]) -> None:
         shares = []
         for script in CODES:
             read = [texts[model][n] for n, model in models.items() if rows[n]["script"] == script]
-            shares.append(
-                f"{script} {sum(is_in_alphabet(text, script) for text in read) / len(read):6.1%} of {len(read)}"
-            )
+            share = sum(is_in_alphabet(text, script) for text in read) / len(read)
+            shares.append(f"{script} {share:6.1%} of {len(read)}")
         print(f"{name:18}", *shares, sep=" ")
 
 

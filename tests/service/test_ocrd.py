@@ -78,14 +78,15 @@ def test_earlier_steps_and_an_exif_tag_do_not_move_the_lines(tmp_path):
     """The page lies on its side, which an earlier step has noted. OCR-D ignores the EXIF tag."""
     sideways = [((top, 1000 - right, bottom, 1000 - left), None) for (left, top, right, bottom), _ in LINES]
     layout = verses_as_page_xml(sideways, image=IMAGE, size=(600, 1000))
-    earlier = f'<AlternativeImage filename="gone.png" comments="binarized"/><Border>{coords(90, 5, 500, 995)}</Border>'
+    border = f"<Border>{coords(90, 5, 500, 995)}</Border>"
+    earlier = f'<AlternativeImage filename="gone.png" comments="binarized"/>{border}'
     layout = layout.replace('imageHeight="1000">', f'imageHeight="1000" orientation="90">{earlier}')
     process(make_workspace(tmp_path, layout, PIXELS.T[::-1], exif=scans.exif(3)))
     assert scripts(tmp_path) == CODES
 
 
 def test_regions_are_answered_on_request(tmp_path):
-    regions = f'<TextRegion id="a">{coords(20, 115, 990, 250)}</TextRegion><TextRegion id="b">{coords(20, 252, 990, 390)}</TextRegion>'
+    regions = "".join(f'<TextRegion id="r{y}">{coords(20, y, 990, y + 135)}</TextRegion>' for y in (115, 252))
     process(
         make_workspace(tmp_path, page_xml(regions, image=IMAGE)), level="region", only=["greek", "antiqua"]
     )
