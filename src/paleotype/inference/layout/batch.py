@@ -7,7 +7,6 @@ from pathlib import Path
 
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import file_digest, value_digest, written_name
-from paleotype.inference.batch.work import CRASHED
 from paleotype.inference.layout.segments import Level, SegmentPrediction, annotate_layout
 from paleotype.inference.predictor import Model
 from paleotype.io.layout import FORMATS
@@ -57,7 +56,9 @@ def annotate_layouts(
     for unpaired in (pairing for pairing in pairings if isinstance(pairing, Unpaired)):
         yield Annotated(written_name(unpaired.scan), failure=unpaired.cause)
     work = partial(_annotate, FORMATS[kind], model, level)
-    yield from executor.map(work, tasks, on_crash=lambda task: Annotated(task.scan.name, failure=CRASHED))
+    yield from executor.map(
+        work, tasks, on_failure=lambda task, cause: Annotated(task.scan.name, failure=cause)
+    )
 
 
 def _task(pairing: Pairing) -> _Task:
