@@ -15,7 +15,7 @@ from paleotype.io.decoding import count_pages, image_facts, read_scan
 from paleotype.io.layout.document import Annotation, Layout, LayoutError, LayoutPage, Points, Segment, Size
 from paleotype.io.layout.frame import Frame, find_frame
 from paleotype.io.pages import PageRef
-from paleotype.io.scan import Grey, Scan
+from paleotype.io.scan import Scan
 from paleotype.taxonomy import Taxonomy
 
 Level = Literal["region", "line"]
@@ -23,6 +23,7 @@ Level = Literal["region", "line"]
 LEAST_LISTED = 0.01  # the probability of a guess that is written for a region
 THICK_ENOUGH = 28  # pixels across a line; a page of thinner ones is decoded again, finer
 LONGEST_SIDE = 8000  # that a page is decoded at for its lines; OpenCV warps nothing much larger
+FEWEST_TO_TURN = 3  # lines, in a region that may be found to be upside down
 NO_POSITION = Prediction("unreadable", message="the layout file does not say where it is")
 OFF_THE_SCAN = Prediction("blank", message="it covers none of the scan")
 
@@ -82,28 +83,16 @@ class PageAnnotator:
                 yield SegmentPrediction(region.name, None, prediction, self._box(region))
 
     def _classify_region(self, region: Segment) -> Prediction:
-        def cut(scan: Scan) -> Grey:
-            return cut_region(scan.pixels, self._outlines(region, _size(scan)))
-
         if not self._outlines(region, self.file_size):
             return NO_POSITION
-        part = self.scan.changed(cut)
+        part = self._cut_region(region)
         return self.model.classify_scan(part) if part.pixels.size else OFF_THE_SCAN
 
+    def _cut_region(self, region: Segment) -> Scan:
+        return self.scan.changed(lambda scan: cut_region(scan.pixels, self._outlines(region, _size(scan))))
+
     def _annotate_lines(self, region: Segment, scan: Scan) -> Iterator[SegmentPrediction]:
-        size = _size(scan)
-        predictions: dict[Segment, Prediction] = {}
-        cut_out = {}
-        for line in region.lines:
-            if not (outlines := self._outlines(line, size)):
-                predictions[line] = NO_POSITION
-            elif (pixels := cut_line(scan.pixels, outlines[0], self.frame.place(line.baseline, size))).size:
-                cut_out[line] = Scan(pixels, scan.reduction)
-            else:
-                predictions[line] = OFF_THE_SCAN
-        if cut_out:
-            predictions.update(zip(cut_out, self.model.classify_lines(list(cut_out.values())), strict=True))
-        written = []
+        predictions, written = self._classify_lines(region, scan), []
         for line in region.lines:
             annotation = annotation_of(predictions[line], self.model.taxonomy)
             self.layout.annotate(line.element, annotation)
@@ -111,6 +100,28 @@ class PageAnnotator:
                 written.append(annotation)
             yield SegmentPrediction(region.name, line.name, predictions[line], self._box(line))
         self.layout.annotate(region.element, _shared_by(written, self.model.taxonomy))
+
+    def _classify_lines(self, region: Segment, scan: Scan) -> dict[Segment, Prediction]:
+        predictions, level_lines = {}, {}
+        for line in region.lines:
+            if not (outlines := self._outlines(line, _size(scan))):
+                predictions[line] = NO_POSITION
+                continue
+            pixels = cut_line(scan.pixels, outlines[0], self.frame.place(line.baseline, _size(scan)))
+            if not pixels.size:
+                predictions[line] = OFF_THE_SCAN
+            elif len(pixels) > 2 * pixels.shape[1]:  # a column, whose letters may be upright or sideways
+                predictions[line] = self.model.classify_scan(Scan(pixels, scan.reduction))
+            else:
+                level_lines[line] = Scan(pixels, scan.reduction)
+        quarters = 2 if len(level_lines) >= FEWEST_TO_TURN and self._is_upside_down(region) else 0
+        answers = self.model.classify_lines(each.turned(quarters) for each in level_lines.values())
+        return predictions | dict(zip(level_lines, answers, strict=True))
+
+    def _is_upside_down(self, region: Segment) -> bool:
+        part = self._cut_region(region)
+        evidence = self.model.examine(part) if part.pixels.size else None
+        return evidence is not None and evidence.turned == 180
 
     def _scan_for_lines(self) -> Scan:
         """The scan, decoded finely enough for all but the smallest of its lines."""

@@ -13,7 +13,7 @@ from ocrd_models.ocrd_page import parseEtree, to_xml
 
 from paleotype.errors import PaleotypeError
 from paleotype.inference.layout.segments import PageAnnotator, annotation_of, long_side_for
-from paleotype.inference.model_file import BUNDLED, DEFAULT_MODEL
+from paleotype.inference.model_file import BUNDLED, DEFAULT_BUNDLED
 from paleotype.inference.predictor import Model
 from paleotype.io.decoding import scan_from_array
 from paleotype.io.layout.frame import Frame, find_frame
@@ -31,7 +31,7 @@ class PaleotypeProcessor(Processor):
 
     def setup(self) -> None:
         """Load the model, with one thread: OCR-D forks a process for each page that it runs at once."""
-        name = self.parameter["model"] or DEFAULT_MODEL
+        name = self.parameter["model"] or DEFAULT_BUNDLED
         try:
             path = BUNDLED.get(name) or self.resolve_resource(name)
         except ResourceNotFoundError as error:
