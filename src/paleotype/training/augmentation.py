@@ -1,4 +1,4 @@
-"""Augmentation. The only module that knows Albumentations."""
+"""Random distortions of training inputs. This is the only module that imports Albumentations."""
 
 import math
 import random
@@ -64,7 +64,7 @@ def _noise(config: AugmentationConfig, strength: float) -> list[A.BasicTransform
 
 
 class Warp(A.ImageOnlyTransform):
-    """Zoom, turn, slant and shift. Unlike `A.Affine`, it computes only the pixels that the crop keeps."""
+    """Zooms, turns, slants and shifts. Unlike `A.Affine`, it computes only the pixels that the crop keeps."""
 
     def __init__(self, config: AugmentationConfig, strength: float, size: int) -> None:
         super().__init__(p=1)
@@ -96,7 +96,7 @@ class Warp(A.ImageOnlyTransform):
 
 
 class Tone(A.ImageOnlyTransform):
-    """Gamma, contrast and brightness, as one table."""
+    """Changes gamma, contrast and brightness, through one look-up table."""
 
     LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
@@ -113,6 +113,8 @@ class Tone(A.ImageOnlyTransform):
 
 
 class Grain(A.ImageOnlyTransform):
+    """Adds the noise of a sensor or a film, up to `most` of white."""
+
     def __init__(self, most: float) -> None:
         super().__init__(p=0.4 * (most > 0))
         self.most = most
@@ -123,7 +125,7 @@ class Grain(A.ImageOnlyTransform):
 
 
 class Wobble(A.ImageOnlyTransform):
-    """Another hand: wider or narrower, and smoothly bent."""
+    """Imitates another writer: makes the input wider or narrower, and bends it smoothly."""
 
     KNOTS = 4  # along a side
 
@@ -144,7 +146,7 @@ class Wobble(A.ImageOnlyTransform):
 
 
 class StrokeWidth(A.ImageOnlyTransform):
-    """A broader or finer pen, by up to a pixel on each side."""
+    """Makes the strokes broader or finer, by up to a pixel on each side."""
 
     def apply(self, img: Grey, **params: Any) -> Any:
         change = self.py_random.choice([cv2.erode, cv2.dilate])
@@ -154,7 +156,7 @@ class StrokeWidth(A.ImageOnlyTransform):
 
 
 class ShowThrough(A.ImageOnlyTransform):
-    """The other side of the leaf: faint, blurred and mirrored."""
+    """Adds the other side of the leaf: faint, blurred and mirrored."""
 
     def apply(self, img: Grey, **params: Any) -> Any:
         reverse = np.roll(img[:, ::-1], self.py_random.randrange(len(img)), axis=0)
@@ -163,7 +165,7 @@ class ShowThrough(A.ImageOnlyTransform):
 
 
 class Binarise(A.ImageOnlyTransform):
-    """A black-and-white copy or a hard microfilm."""
+    """Imitates a black-and-white copy or a hard microfilm."""
 
     def apply(self, img: Grey, **params: Any) -> Any:
         level = cv2.threshold(img, 0, 255, cv2.THRESH_OTSU)[0] + self.py_random.uniform(-20, 20)
