@@ -17,6 +17,9 @@ from paleotype.data.manifest import read_manifest, write_manifest
 from paleotype.data.reading import read_collection
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.audit import examine
+from paleotype.data.collection import Collection, Item
+from paleotype.io.books import Downloads
+from paleotype.io.remote.image_api import ImageService
 from paleotype.parallel import Executor
 
 
@@ -115,3 +118,11 @@ def test_a_zip_file_in_a_class_folder_is_a_book_and_never_a_class(scans, tmp_pat
     collection = read_collection(tmp_path / "all")
     assert [(item.label, item.book) for item in collection.items] == [("a", "a/book.zip")]
     assert "outside any class folder" in collection.notes[0]
+
+
+def test_a_manifest_keeps_an_image_service_and_who_named_its_address(tmp_path):
+    service = ImageService("https://images.invalid/iiif/1", 3, True, (40, 60))
+    ref = Downloads(keep=True).page(None, False, service, "canvas")  # nothing is fetched
+    collection = Collection("c", (Item(ref, ref.identity, "digest", "a"),))
+    write_manifest(collection, tmp_path / "manifest")
+    assert read_manifest(tmp_path / "manifest", tmp_path) == collection

@@ -75,7 +75,7 @@ def prepare(collection: Collection, view: ViewConfig, executor: Executor = Execu
         view = replace(view, region="patches" if kind_of(collection) == "pages" else "line")
     # How many are read to answer changes nothing here.
     settings = asdict(view) | {"inputs": None, "first_inputs": None}
-    name = f"{view.name}-{VIEWS[view.name].version}-{value_digest(settings)[:12]}"
+    name = f"{view.name}-{value_digest(settings)[:12]}"
     folder = cache_folder() / "prepared" / name
     places = _sound_places(folder, {item.key for item in collection.items})
     missing = list({item.key: item for item in collection.items if item.key not in places}.values())

@@ -69,7 +69,7 @@ def _download_record(ref: PageRef) -> dict[str, object]:
 def _download(url: str | None, private_ok: bool, service: dict[str, Any] | None, mark: str) -> PageRef:
     from paleotype.io.remote.image_api import ImageService
 
-    known = (
-        ImageService(**service | {"size": service["size"] and tuple(service["size"])}) if service else None
-    )
+    if service and service["size"]:
+        service["size"] = tuple(service["size"])  # JSON has only lists
+    known = ImageService(**service) if service else None
     return Downloads(keep=True).page(url, private_ok, known, mark)
