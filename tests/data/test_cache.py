@@ -16,7 +16,7 @@ from paleotype.io.decoding import read_scan
 from paleotype.io.pages import file_page
 from paleotype.parallel import Executor
 from paleotype.training.augmentation import Augmenter
-from paleotype.training.samples import page_chances
+from paleotype.training.job import book_weights
 from paleotype.views.inputs import cut_inputs
 
 VIEW = ViewConfig("patches", 40, training_inputs=3, margin=0.2)
@@ -56,9 +56,13 @@ def test_books_are_drawn_evenly_however_many_pages_they_have(pages):
     items = [
         Item(file_page(""), "", str(number), label, book=book) for number, (label, book) in enumerate(pages)
     ]
-    by_book = [page_chances(items, 0)[[page == book for page in pages]].sum() for book in set(pages)]
+    by_book = [
+        (book_weights(items, 0) / len(items))[[page == book for page in pages]].sum() for book in set(pages)
+    ]
     labels = {label for label, _ in pages}
-    by_class = [page_chances(items, 1)[[page[0] == label for page in pages]].sum() for label in labels]
+    by_class = [
+        (book_weights(items, 1) / len(items))[[page[0] == label for page in pages]].sum() for label in labels
+    ]
     assert by_book == pytest.approx([1 / len(by_book)] * len(by_book))
     assert by_class == pytest.approx([1 / len(labels)] * len(labels))
 

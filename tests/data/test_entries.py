@@ -12,12 +12,12 @@ import pytest
 
 from paleotype.config.schema import SplitConfig, ViewConfig
 from paleotype.data.cache import prepare
+from paleotype.data.collection import Collection, Item
 from paleotype.data.loading import open_collection
 from paleotype.data.manifest import read_manifest, write_manifest
 from paleotype.data.reading import read_collection
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.audit import examine
-from paleotype.data.collection import Collection, Item
 from paleotype.io.books import Downloads
 from paleotype.io.remote.image_api import ImageService
 from paleotype.parallel import Executor

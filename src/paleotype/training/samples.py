@@ -4,7 +4,6 @@ A sample depends on its number and the seed alone, so a run gives the same resul
 loader workers, and after an interruption.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -32,16 +31,6 @@ MOST_WORKERS = 8  # that load for one GPU
 
 # Pixels, and the weight of each class of each head in turn. A head with no weights learns nothing from them.
 Sample = tuple[Grey, NDArray[np.float32]]
-
-
-def page_chances(items: Sequence[Item], class_balance: float) -> NDArray:
-    """Return each page's chance of being drawn. Within a class, all books are drawn equally often."""
-    pages = Counter((item.label, item.book or item.key) for item in items)
-    books = Counter(label for label, _ in pages)
-    weights = np.array(
-        [books[item.label] ** -class_balance / pages[item.label, item.book or item.key] for item in items]
-    )
-    return weights / weights.sum()
 
 
 class TrainingSamples(Dataset[Sample]):
