@@ -74,7 +74,9 @@ def command(
     from paleotype.service.classifier import UploadClassifier
 
     served = open_model(model, threads=1).with_options(only, precision)
-    rows = JsonRows(served.classes, routes=read_routes(routes, served.taxonomy) if routes else None)
+    rows = JsonRows(
+        served.classes, routes=read_routes(routes, served.taxonomy, served.classes) if routes else None
+    )
     with (
         suppress(KeyboardInterrupt),
         listen(host, port) as listener,
