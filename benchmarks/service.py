@@ -44,7 +44,7 @@ def client(port: int, bodies: list[bytes], until: float) -> int:
 def serve(
     scans: list[Path], clients: int, seconds: float, options: list[str]
 ) -> tuple[int, float, list[int]]:
-    """Return the pages answered, the seconds taken, and the memory of all the service's processes over time."""
+    """Return the pages answered, the seconds taken, and the service's memory over time."""
     bodies, memory = [scan.read_bytes() for scan in scans], []
     server = psutil.Popen([*PALEOTYPE, "serve", "--port=0", *options], stderr=subprocess.PIPE, text=True)
     try:
@@ -96,9 +96,7 @@ def main() -> None:
         flush=True,
     )
     command_seconds = classify(scans, pages, options)
-    print(
-        f"command  {pages / command_seconds:5.1f} pages/s; the service has {command_seconds / seconds:.0%} of that"
-    )
+    print(f"command  {pages / command_seconds:5.1f} pages/s; service: {command_seconds / seconds:.0%}")
     sys.exit(command_seconds / seconds < LEAST_SPEED or late > MOST_MEMORY_GROWTH * early)
 
 

@@ -19,6 +19,7 @@ PAPER = RANDOM.integers(247, 255, (150, 100), np.uint8)
 INK = np.zeros_like(PAPER)
 SCAN = PAGE ^ RANDOM.integers(0, 32, PAGE.shape, np.uint8)
 NOISE = RANDOM.bytes(3000)
+LOGO = grey(PAGE, masks={"SMask": grey(SCAN)}, box=(0, 0, 0.2, 0.2))
 WHOLE = pdf([grey(SCAN)])
 
 
@@ -33,6 +34,10 @@ LAYERED = {
     "soft mask": [grey(PAPER, "JPXDecode"), grey(INK, masks={"SMask": grey(255 - PAGE)})],
     "mask and no paper": [grey(INK, masks={"Mask": stencil(PAGE)})],
     "mask on one colour": [grey(PAPER), grey(INK[:2, :2], masks={"SMask": grey(255 - PAGE)})],
+    "masks in pieces": [
+        grey(INK[:30], masks={"Mask": fax(PAGE[top : top + 120])}, box=(0, 0.8 - top / 600, 1, 0.2))
+        for top in range(0, 600, 120)
+    ],
     "stencil": [grey(PAPER), stencil(PAGE)],
     "stencil in pieces": [
         grey(PAPER),
@@ -51,8 +56,13 @@ def test_a_layered_scan_keeps_the_detail_of_its_ink(kind):
 
 @pytest.mark.parametrize(
     "layers",
-    [[grey(PAGE)], [fax(PAGE)], [grey(PAPER), grey(0 * PAGE, masks={"SMask": grey(PAPER)})]],
-    ids=["white paper", "fax", "coarser mask"],
+    [
+        [grey(PAGE)],
+        [fax(PAGE)],
+        [grey(PAPER), grey(0 * PAGE, masks={"SMask": grey(PAPER)})],
+        [grey(SCAN), LOGO],
+    ],
+    ids=["white paper", "fax", "coarser mask", "logo"],
 )
 def test_other_scans_keep_their_own_size(layers):
     assert read_scan(held(pdf(layers))).pixels.shape == PAGE.shape
@@ -73,6 +83,9 @@ BROKEN = {
     "jbig2 cut": jbig2(PAGE).cut(0.01),
     "jbig2 noise": Picture(PAGE.shape, STENCIL + "/Filter/JBIG2Decode", NOISE),
     "unknown filter": Picture(PAGE.shape, GREY + "/Filter/BrandNewDecode", NOISE),
+    "mask cut": grey(INK, masks={"Mask": stencil(PAGE).cut(0.01)}),
+    "jbig2 mask cut": grey(INK, masks={"Mask": jbig2(PAGE).cut(0.01)}),
+    "soft mask cut": grey(INK, masks={"SMask": grey(SCAN, "JPXDecode").cut(0.001)}),
     "no data": grey(SCAN).cut(0),
 }
 

@@ -1,15 +1,15 @@
 """PDF, drawn by PDFium at the resolution of the scan on each page."""
 
 import math
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from typing import BinaryIO
 
 import numpy as np
 import pypdfium2 as pdfium
 
 from paleotype.io.formats.pdf_document import open_document
-from paleotype.io.formats.pdf_pictures import check_pictures, has_finer_mask, largest_mask
+from paleotype.io.formats.pdf_masks import seems_masked, with_masks_for_pictures
+from paleotype.io.formats.pdf_pictures import check_pictures, seems_incomplete
 from paleotype.io.pages import PageRef
 from paleotype.io.pixels import reduction_for, shrink
 from paleotype.io.scan import ImageFacts, Scan, check_size
@@ -17,7 +17,7 @@ from paleotype.io.scan import ImageFacts, Scan, check_size
 TYPESET_SIDE = 3000  # pixels along a page that is not a scan
 COARSE_SIDE = 2000  # pixels along a scan, below which its ink may be in a finer mask
 SCAN_COVER = 0.4  # of the page, for its pictures to count as a scan
-INK_COVER = 0.03  # of the page, for finer pictures to count as its ink, and not as a logo
+INK_COVER = 0.1  # of the page, for finer pictures to count as its ink, and not as a logo
 MOST_PIXELS_RENDERED = 100_000_000
 
 
@@ -29,28 +29,32 @@ def count_pages(file: BinaryIO, ref: PageRef) -> int:
 
 def read_facts(file: BinaryIO, ref: PageRef) -> ImageFacts:
     """Find the size at which the page is drawn."""
-    with _open_page(file, ref) as (sheet, pictures):
-        size = _natural_size(sheet, pictures)
-        if max(size) < COARSE_SIDE:
-            size = _size_with_masks(sheet, ref.page, pictures, _draw(sheet, size, None)) or size
+    with open_document(file, ref) as document, closing(document[ref.page - 1]) as sheet:
+        size = _natural_size(sheet)
+        if max(size) < COARSE_SIDE and _may_have_masks(sheet, _draw(sheet, size, None)):
+            with with_masks_for_pictures(document, ref.page) as masks:
+                size = max(size, _natural_size(masks))
         return ImageFacts(*size, "RGB", "PDF")
 
 
 def read(file: BinaryIO, ref: PageRef, long_side: int | None) -> Scan:
     """Draw the page, and refuse it if a picture on it cannot be decoded."""
-    with _open_page(file, ref) as (sheet, pictures):
-        size = _natural_size(sheet, pictures)
+    with open_document(file, ref) as document, closing(document[ref.page - 1]) as sheet:
+        size = _natural_size(sheet)
         scan = _draw(sheet, size, long_side)
-        if max(size) < COARSE_SIDE and (finer := _size_with_masks(sheet, ref.page, pictures, scan)):
-            scan = _draw(sheet, finer, long_side)
-        check_pictures(pictures, scan.pixels)
+        # Looking closer costs a second decoding, so it is done only where something may be amiss.
+        coarse, doubtful = max(size) < COARSE_SIDE, seems_incomplete(scan.pixels)
+        check_pictures(_pictures(sheet), doubtful)
+        if (coarse or doubtful) and _may_have_masks(sheet, scan):
+            with with_masks_for_pictures(document, ref.page) as masks:
+                check_pictures(_pictures(masks), doubtful)
+                if coarse and (finer := _natural_size(masks)) > size:
+                    return _draw(sheet, finer, long_side)
         return scan
 
 
-@contextmanager
-def _open_page(file: BinaryIO, ref: PageRef) -> Iterator[tuple[pdfium.PdfPage, list[pdfium.PdfImage]]]:
-    with open_document(file, ref) as document, closing(document[ref.page - 1]) as sheet:
-        yield sheet, list(sheet.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
+def _pictures(sheet: pdfium.PdfPage) -> list[pdfium.PdfImage]:
+    return list(sheet.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
 
 
 def _draw(sheet: pdfium.PdfPage, size: tuple[int, int], long_side: int | None) -> Scan:
@@ -64,11 +68,11 @@ def _draw(sheet: pdfium.PdfPage, size: tuple[int, int], long_side: int | None) -
         return Scan(np.array(shrink(bitmap.to_numpy(), reduction // step)), reduction)
 
 
-def _natural_size(sheet: pdfium.PdfPage, pictures: list[pdfium.PdfImage]) -> tuple[int, int]:
+def _natural_size(sheet: pdfium.PdfPage) -> tuple[int, int]:
     """Find the page's size in pixels of its scan. The size that it declares in points says nothing."""
     width, height = sheet.get_size()
     placed = []  # the pixels along a point, and the area, of each picture
-    for picture in pictures:
+    for picture in _pictures(sheet):
         check_size(*picture.get_px_size())
         if area := _area_on_page(picture):
             placed.append((math.sqrt(math.prod(picture.get_px_size()) / area), area))
@@ -81,26 +85,23 @@ def _natural_size(sheet: pdfium.PdfPage, pictures: list[pdfium.PdfImage]) -> tup
         scale = placed[np.argmax(areas >= areas.max() / 2)][0]
         if scale * max(width, height) < COARSE_SIDE:
             scale = max(scale, placed[np.argmax(areas.cumsum() >= INK_COVER * width * height)][0])
-    return _scaled(sheet, scale)
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    check_size(*size)
+    return size
 
 
-def _size_with_masks(
-    sheet: pdfium.PdfPage, number: int, pictures: list[pdfium.PdfImage], drawn: Scan
-) -> tuple[int, int] | None:
-    """Find the page's size in pixels of a mask that is finer than its pictures, if it has one."""
-    # Looking for a mask takes a second decoding. A lone picture with one leaves most of the page white.
-    if len(pictures) == 1 and np.median(drawn.pixels[::8, ::8]) < 255:
-        return None
-    if not (area := max(map(_area_on_page, filter(has_finer_mask, pictures)), default=0)):
-        return None
-    size = _scaled(sheet, math.sqrt(largest_mask(sheet.pdf, number) / area))
-    return size if max(size) > max(drawn.pixels.shape) * drawn.reduction else None
-
-
-def _scaled(sheet: pdfium.PdfPage, scale: float) -> tuple[int, int]:
-    width, height = (max(round(side * scale), 1) for side in sheet.get_size())
-    check_size(width, height)
-    return width, height
+def _may_have_masks(sheet: pdfium.PdfPage, drawn: Scan) -> bool:
+    """Tell whether a picture that is large enough to hold the page's ink may be drawn through a mask."""
+    least = INK_COVER * math.prod(sheet.get_size())
+    large = [picture for picture in _pictures(sheet) if _area_on_page(picture) >= least]
+    if len(large) != 1:
+        return bool(large)
+    # A lone picture with a mask leaves most of the page white, or floods it if the mask is damaged.
+    sample = drawn.pixels[::8, ::8]
+    if np.median(sample) < 255:
+        return sample.min() == sample.max()
+    is_ink = large[0].get_filters(skip_simple=True) in (["CCITTFaxDecode"], ["JBIG2Decode"])
+    return not is_ink and seems_masked(large[0])
 
 
 def _area_on_page(placed: pdfium.PdfObject | None) -> float:

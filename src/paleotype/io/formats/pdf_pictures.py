@@ -1,8 +1,5 @@
-"""What PDFium does not tell of the pictures that it draws: their masks, and that it could not decode them."""
+"""Find the pictures on a page of a PDF that PDFium could not decode, of which it says nothing."""
 
-import io
-import math
-import re
 from contextlib import suppress
 from itertools import groupby
 
@@ -20,45 +17,8 @@ STORED_DEPTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24)  # bits a pixel
 SHORTEST_SEGMENT, UNKNOWN_LENGTH = 11, 0xFFFFFFFF  # in JBIG2
 
 
-def has_finer_mask(picture: pdfium.PdfImage) -> bool:
-    """Tell whether a mask covers parts of the picture's pixels, as one with more pixels does."""
-    if picture.get_filters(skip_simple=True) in (["CCITTFaxDecode"], ["JBIG2Decode"]):
-        return False  # it is the ink itself
-    placed = picture.get_matrix()
-    picture.set_matrix(pdfium.PdfMatrix().scale(*picture.get_px_size()))
-    try:
-        bitmap = picture.get_bitmap(render=True, scale_to_original=False)
-        alpha = bitmap.to_numpy()[..., 3]
-        return bool(((alpha > alpha.min()) & (alpha < alpha.max())).any())
-    except pdfium.PdfiumError:
-        return False
-    finally:
-        picture.set_matrix(placed)
-
-
-def largest_mask(document: pdfium.PdfDocument, page: int) -> int:
-    """Count the pixels of a page's largest mask.
-
-    PDFium has no call for masks. But it can save the page alone, and then writes their entries as plain text.
-    """
-    with pdfium.PdfDocument.new() as alone:
-        alone.import_pages(document, [page - 1])
-        alone.save(saved := io.BytesIO())
-    content = saved.getvalue()
-    masks = set(re.findall(rb"/S?Mask (\d+) 0 R", content))
-    objects = re.findall(rb"\n(\d+) 0 obj\s*(<<[^\n]*)", content)
-    sides = (
-        re.findall(rb"/(?:Width|Height) (\d+)", entries) for number, entries in objects if number in masks
-    )
-    return max((math.prod(map(int, pair)) for pair in sides), default=0)
-
-
-def check_pictures(pictures: list[pdfium.PdfImage], drawn: Grey) -> None:
-    """Refuse a page with a picture that cannot be decoded whole.
-
-    Decoding each again would double the cost of every page, so it is done where something seems missing.
-    """
-    thoroughly = bool(pictures) and _seems_incomplete(drawn[::4, ::4])
+def check_pictures(pictures: list[pdfium.PdfImage], thoroughly: bool) -> None:
+    """Refuse a page with a picture that is not whole. To check `thoroughly` is to decode each again."""
     with suppress(ValueError, OSError, SyntaxError, pdfium.PdfiumError):
         if all(_is_whole(picture, thoroughly) for picture in pictures):
             return
@@ -118,8 +78,9 @@ def _holds_whole_segments(jbig2: bytes) -> bool:
     return 0 < place <= len(jbig2)
 
 
-def _seems_incomplete(drawn: Grey) -> bool:
-    """PDFium leaves out what it cannot decode, or fills it with one value."""
+def seems_incomplete(drawn: Grey) -> bool:
+    """Tell whether a page has no ink, or a wide flat band, as PDFium leaves where it cannot decode."""
+    drawn = drawn[::4, ::4]
     if (np.abs(drawn - np.median(drawn)) > INK_CONTRAST).mean() < LEAST_INK:
         return True
     for lines in (drawn, drawn.T):
