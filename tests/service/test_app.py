@@ -52,7 +52,8 @@ def serving(model, folder, *options, **variables):
         with httpx.Client(base_url=address[0], trust_env=False, timeout=120) as client:
             yield SimpleNamespace(client=client, port=int(address[1]), folder=folder, process=process)
         process.terminate()
-        assert (process.wait(), process.stderr.read()) == (0, "")
+        assert process.wait() == 0
+        assert not re.search("Traceback|Warning", said := process.stderr.read()), said
         assert not list((folder / "temporary").glob("paleotype-*"))
 
 

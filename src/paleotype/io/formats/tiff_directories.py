@@ -104,7 +104,7 @@ def _load(file: BinaryIO, fields: tags.ImageFileDirectory_v2, offset: int, index
         if fields.next is None:
             raise UnreadableImageError("the file is truncated: its list of pages breaks off")
         tiles = zip(fields.get(tags.TILEOFFSETS, ()), fields.get(tags.TILEBYTECOUNTS, ()), strict=False)
-        resolution = fields.get(tags.X_RESOLUTION), fields.get(tags.Y_RESOLUTION)
+        resolution = fields.get(tags.X_RESOLUTION, 1), fields.get(tags.Y_RESOLUTION, 1)
         size = fields.get(tags.IMAGEWIDTH, 0), fields.get(tags.IMAGELENGTH, 0)
         return Directory(
             offset,
