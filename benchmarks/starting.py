@@ -12,13 +12,17 @@ from pathlib import Path
 
 import paleotype
 from paleotype.config.loading import load_model_config
-from paleotype.data.sources import open_collection
+from paleotype.data.loading import open_collection
 from paleotype.evaluation.evaluate import evaluate
-from paleotype.tracking.records import score_line
+from paleotype.evaluation.metrics import Scores
 from paleotype.training.fine_tune import config_from
 from paleotype.training.train import train
 
 TURNS = "OFFTFOFFTFOFFTFOFTF"  # first, own, test
+
+
+def show(name: str, scores: Scores) -> None:
+    print(f"{name}: accuracy {scores.accuracy:.1%}, macro-F1 {scores.macro_f1:.2f}", flush=True)
 
 
 def main() -> None:
@@ -32,13 +36,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         parent, child = Path(folder, "first.onnx"), Path(folder, "own.onnx")
         model = train(first, load_model_config("patchnet"), parent).model
-        print(score_line("the first model alone", evaluate(model, test).outcomes))
+        show("the first model alone", evaluate(model, test).scores)
         for name, config in {
             "from ImageNet": load_model_config("patchnet", overrides={"network.start": None}),
             "from letters (the default)": load_model_config("patchnet"),
             "from the first model": config_from(paleotype.load(parent), None, "quick", {}),
         }.items():
-            print(score_line(name, evaluate(train(own, config, child).model, test).outcomes), flush=True)
+            show(name, evaluate(train(own, config, child).model, test).scores)
 
 
 if __name__ == "__main__":

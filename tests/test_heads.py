@@ -21,19 +21,20 @@ from paleotype.data.splits import split_collection
 from paleotype.data.tables import read_table
 from paleotype.data.weights import parse_weights
 from paleotype.errors import PaleotypeError
-from paleotype.evaluation.evaluate import evaluate, load_evaluation, save_evaluation
+from paleotype.evaluation.evaluate import evaluate
 from paleotype.evaluation.head_scores import head_scores
 from paleotype.evaluation.metrics import Outcome
 from paleotype.evaluation.targets import heads_for
-from paleotype.inference.evidence import Evidence, judge
-from paleotype.inference.model_file import Calibration
-from paleotype.inference.prediction import HeadPrediction, Prediction
+from paleotype.heads import Head, HeadPrediction, MultiLabelHead, WeightedHead
+from paleotype.inference.decision import DecisionRule
+from paleotype.inference.evidence import Evidence
+from paleotype.inference.prediction import Prediction
 from paleotype.io.pages import file_page
 from paleotype.parallel import Executor
 from paleotype.synthesis.alphabets import alphabet_of
 from paleotype.synthesis.collections import render_glyphs
-from paleotype.training.losses import head_loss
 from paleotype.training.train import train
+from support.trees import model_info
 
 HERE = Executor(1)
 
@@ -68,14 +69,12 @@ def run(*arguments):
     return result.stdout
 
 
-def test_each_head_is_learned_and_scored_where_it_has_targets(trained, tmp_path):
+def test_each_head_is_learned_and_scored_where_it_has_targets(trained):
     _, evaluation = trained
     bold, strokes = evaluation.heads["bold"], evaluation.heads["strokes"]
     assert evaluation.scores.accuracy > 0.9 and bold["accuracy"] > 0.75
     assert strokes["macro_f1"] > 0.9 > strokes["majority_macro_f1"]
     assert strokes["pages"] == pytest.approx(0.75 * bold["pages"], abs=3)
-    save_evaluation(evaluation, tmp_path / "evaluation.json")
-    assert load_evaluation(tmp_path / "evaluation.json").heads == evaluation.heads
 
 
 def test_classify_gives_each_head_a_column_and_goes_on_from_its_own_output(trained, glyphs, tmp_path):
@@ -156,10 +155,10 @@ def test_weights_of_whole_pages_teach_each_input_its_own_script():
     optimizer = torch.optim.Adam([scores], lr=0.1)
     for _ in range(150):
         optimizer.zero_grad()
-        head_loss("weighted", scores[inputs], shares.repeat_interleave(10, 0), 0).backward()
+        WeightedHead("label", list("abc")).loss(scores[inputs], shares.repeat_interleave(10, 0), 0).backward()
         optimizer.step()
-    evidence = Evidence(scores.detach().numpy()[scripts[0]], 0, weighted=True)
-    answer = judge(evidence, ["a", "b", "c"], Calibration())
+    evidence = Evidence(scores.detach().numpy()[scripts[0]], 0)
+    answer = DecisionRule(model_info("abc", nodes=[], head=WeightedHead)).predict(evidence)
     assert answer.probabilities == pytest.approx({"a": 0.7, "b": 0.3, "c": 0}, abs=0.08)
     assert (answer.second_label, answer.second_share) == ("b", answer.probabilities["b"])
 
@@ -174,3 +173,14 @@ def test_scores_of_shares_and_of_several_labels():
         {"pages": 2, "top_two": 0.5, "share_error": np.mean([0.05, 0.3]), "shares_close": 0.5}
     )
     assert (scores["marks"]["accuracy"], scores["marks"]["macro_f1"]) == pytest.approx((0.5, 2 / 3))
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+def test_the_losses_are_torchs_over_the_inputs_that_have_a_target(smoothing):
+    logits = torch.randn(4, 3, generator=torch.Generator().manual_seed(0))
+    targets = torch.eye(4, 3)  # the last input has none
+    functional, known = torch.nn.functional, (logits[:3], targets[:3])
+    single = functional.cross_entropy(*known, label_smoothing=smoothing)
+    multi = functional.binary_cross_entropy_with_logits(known[0], known[1] * (1 - smoothing) + smoothing / 2)
+    for head, expected in ((Head, single), (MultiLabelHead, multi)):
+        torch.testing.assert_close(head("h", list("abc")).loss(logits, targets, smoothing), expected)

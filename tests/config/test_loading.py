@@ -2,7 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paleotype.config.loading import load_model_config, model_config_path, parse_settings
+import paleotype
+from paleotype.config.loading import (
+    load_model_config,
+    model_config_path,
+    parse_settings,
+    require_effect,
+    stored_config,
+)
 from paleotype.errors import PaleotypeError
 
 
@@ -15,9 +22,9 @@ def test_a_profile_changes_only_its_own_keys():
 
 
 def test_overrides_beat_the_profile_and_auto_keeps_it():
-    own = load_model_config("patchnet", "sample")
+    own = load_model_config("vgg", "sample")
     changed = load_model_config(
-        "patchnet", "sample", {"schedule": {"steps": 7, "batch_size": "auto"}, "augmentation.strength": 0.9}
+        "vgg", "sample", {"schedule": {"steps": 7, "batch_size": "auto"}, "augmentation.strength": 0.9}
     )
     assert (changed.schedule.steps, changed.augmentation.strength) == (7, 0.9)
     assert changed.schedule.batch_size == own.schedule.batch_size
@@ -64,3 +71,42 @@ def test_a_misspelt_model_suggests_the_nearest():
 def test_flips_are_only_in_the_alexandria_configs():
     names = ("baseline", "efficientnet", "patchnet", "vgg")
     assert [name for name in names if load_model_config(name).augmentation.flip] == list(names[:2])
+
+
+@pytest.mark.parametrize(
+    ("model", "key"),
+    [
+        ("patchnet", "schedule.steps"),
+        ("patchnet", "network.dropout"),
+        ("patchnet", "view.windows"),
+        ("vgg", "probe.penalty"),
+        ("vgg", "network.frozen"),
+        ("lpq-svm", "classifier.trees"),
+        ("lpq-svm", "augmentation.strength"),
+    ],
+)
+def test_a_key_that_has_no_effect_is_an_error(model, key):
+    with pytest.raises(PaleotypeError, match=f"`{key}` has no effect on {model}"):
+        require_effect([key], load_model_config(model))
+
+
+def test_so_is_a_schedule_in_a_probes_file(tmp_path):
+    (tmp_path / "mine.yaml").write_text(model_config_path("patchnet").read_text() + "schedule: {steps: 5}")
+    with pytest.raises(PaleotypeError, match=r"`schedule\.steps` has no effect"):
+        load_model_config(tmp_path / "mine.yaml")
+
+
+def test_a_probe_whose_trunk_learns_is_trained_by_lightning():
+    settings = {"network.frozen": 0, "schedule.learning_rate": 0.001}
+    config = load_model_config("patchnet", overrides=settings)
+    require_effect(settings, config)
+    assert config.trainer == "lightning"
+
+
+def test_the_first_releases_config_is_read_as_a_probe():
+    stored = paleotype.load("latin").info.config
+    assert stored["schedule"]["passes"] == 2
+    assert (stored_config(stored).trainer, stored_config(stored).probe.penalty) == (
+        "probe",
+        stored["schedule"]["ridge"],
+    )

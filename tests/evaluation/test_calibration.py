@@ -1,112 +1,102 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn import metrics
 
 from paleotype.data.collection import Item
-from paleotype.evaluation.calibration import fit_temperatures, safe_threshold
-from paleotype.evaluation.metrics import Outcome, score
-from paleotype.inference.evidence import Evidence, is_settled, judge, softmax
-from paleotype.inference.model_file import Calibration
-from paleotype.inference.prediction import Prediction
+from paleotype.evaluation.calibration import Examined, calibrate, outcomes_of
+from paleotype.evaluation.metrics import score
+from paleotype.evaluation.temperatures import fit_temperatures, fit_tree_temperatures
+from paleotype.evaluation.thresholds import books_needed, precision_curve
+from paleotype.heads import softmax
+from paleotype.inference.evidence import Evidence
+from paleotype.inference.hierarchy import Hierarchy
 from paleotype.io.pages import file_page
+from paleotype.taxonomy import Taxonomy
+from support.models import probe_config
+from support.trees import CLASSES, NODES, model_info
 
-CLASSES = ["a", "b", "c"]
+
+def threshold(confidence, right, books, target):
+    curve = precision_curve(list(zip(confidence, right, books, strict=True)), [target])
+    return curve[0][1] if curve else None
 
 
 def test_temperatures_undo_each_answers_overconfidence():
     random = np.random.default_rng(0)
-    scores = random.normal(0, 2, (8000, 4))
-    truth = np.array([random.choice(4, p=chances) for chances in softmax(scores)])
+    logits = random.normal(0, 2, (8000, 4))
+    truth = np.array([random.choice(4, p=chances) for chances in softmax(logits)])
     boasts = np.array([3, 3, 1, 0.5])
-    fitted = fit_temperatures(scores * boasts[scores.argmax(axis=1), None], truth, np.arange(8000))
+    fitted = fit_temperatures(logits * boasts[logits.argmax(axis=1), None], truth, np.arange(8000))
     assert fitted == pytest.approx(boasts, rel=0.12)
+
+
+def test_each_choice_in_a_tree_gets_its_own_temperature_and_it_follows_a_pages_quality():
+    random, hierarchy = np.random.default_rng(0), Hierarchy(Taxonomy(NODES), CLASSES, True)
+    logits = random.normal(0, 2, (8000, len(CLASSES)))
+    quality = np.column_stack([np.ones(8000), random.normal(0, 0.5, 8000)])
+    true = np.column_stack(
+        [np.linspace(-0.5, 1, len(hierarchy.choices)), np.full(len(hierarchy.choices), 0.7)]
+    )
+    chances = hierarchy.probabilities(logits, np.exp(quality @ true.T))
+    truth = np.array([random.choice(len(CLASSES), p=row) for row in chances])
+    assert fit_tree_temperatures(hierarchy, logits, quality, truth, np.arange(8000)) == pytest.approx(
+        true, abs=0.3
+    )
 
 
 def test_the_threshold_keeps_its_promise_when_a_books_pages_go_wrong_together():
     """A book's confidence is its chance of being right, so above t the true precision is (1 + t) / 2."""
-    random = np.random.default_rng(0)
-    thresholds = []
+    random, thresholds = np.random.default_rng(0), []
     for _ in range(30):
         confidence = random.uniform(0.6, 1, 400)
         right = random.random(400) < confidence
-        thresholds.append(
-            safe_threshold(*(np.repeat(a, 5) for a in (confidence, right, np.arange(400))), 0.9)
-        )
-    found = [threshold for threshold in thresholds if threshold is not None]
+        thresholds.append(threshold(*(np.repeat(a, 5) for a in (confidence, right, np.arange(400))), 0.9))
+    found = [each for each in thresholds if each is not None]
     assert len(found) >= 27
-    assert sum((1 + threshold) / 2 < 0.9 for threshold in found) <= 5
+    assert sum((1 + each) / 2 < 0.9 for each in found) <= 5
 
 
-@pytest.mark.parametrize(("books", "safe"), [(5, False), (100, True)])
-def test_faultless_pages_prove_little_if_they_come_from_few_books(books, safe):
-    threshold = safe_threshold(np.full(500, 0.99), np.ones(500, bool), np.arange(500) % books, 0.95)
-    assert (threshold is not None) == safe
+@pytest.mark.parametrize("target", [0.9, 0.95])
+@pytest.mark.parametrize(("share", "safe"), [(0.7, False), (1.2, True)])
+def test_faultless_pages_prove_a_precision_only_with_the_books_that_are_said_to_be_needed(
+    target, share, safe
+):
+    books = np.arange(500) % round(share * books_needed(target))
+    assert (threshold(np.full(500, 0.99), np.ones(500, bool), books, target) is not None) == safe
 
 
-@pytest.mark.parametrize(
-    ("evidence", "status"),
-    [
-        (Evidence(np.array([[5.0, 0, 0]]), 0.5), "ok"),
-        (Evidence(np.array([[1.0, 0, 0]]), 0.5), "uncertain"),
-        (Evidence(np.array([[5.0, 0, 0]]), 2.0), "unfamiliar"),
-        (Evidence(np.array([[5.0, 0, 0]]), 0.5, "mirrored"), "unfamiliar"),
-        (None, "blank"),
-    ],
-)
-def test_status(evidence, status):
-    prediction = judge(evidence, CLASSES, Calibration(threshold=0.9, farthest=1.0))
-    assert (prediction.status, prediction.label) == (status, "a" if evidence else None)
+def made_up_books(seed, counts):
+    """Print is easy and the two Gothic scripts are hard. Each book errs as a whole."""
+    random, pages = np.random.default_rng(seed), []
+    for label, count in counts.items():
+        for number in range(count):
+            book = 8.0 * (np.array(CLASSES) == label) + random.normal(0, 0.4, len(CLASSES))
+            if label in ("textualis", "cursiva"):
+                rival = "cursiva" if label == "textualis" else "textualis"
+                book[[CLASSES.index(label), CLASSES.index(rival)]] += np.array([-1, 1]) * random.normal(
+                    3, 1.5
+                )
+            for folio in range(2):
+                name = f"{seed} {label} {number}"
+                item = Item(file_page(""), "", f"{name} {folio}", label, name)
+                pages.append(Examined(item, Evidence(book + random.normal(0, 0.3, (6, len(CLASSES))), 1.0)))
+    return pages
 
 
-def test_a_mixed_page_is_not_a_doubtful_page():
-    scores = np.array([[6.0, 0, 0]] * 5 + [[0, 0, 6.0]] * 3)
-    prediction = judge(Evidence(scores, 0), CLASSES, Calibration(threshold=0.9))
-    assert (prediction.status, prediction.label) == ("ok", "a")
-    assert (prediction.second_label, prediction.second_share) == ("c", 3 / 8)
+def test_easy_print_does_not_pay_for_wrong_manuscripts():
+    counts = {"roman": 400, "fraktur": 400, "textualis": 150, "cursiva": 150, "caroline": 50}
+    info = model_info()
+    info = replace(info, calibration=calibrate(made_up_books(0, counts), info, probe_config()))
+    scores = score(outcomes_of(made_up_books(1, counts), info))
+    hands, printed = scores.by_branch["hand"], scores.by_branch["print"]
+    assert printed.ok_share > 0.95 and 0.2 < hands.ok_share < 0.7
+    assert hands.ok_precision >= 0.95 and hands.safe_precision >= 0.95
+    assert scores.by_level["family"].safe_share > 0.95
 
 
-@given(st.integers(0, 10_000), st.permutations(range(3)))
-def test_the_answer_does_not_depend_on_the_order_of_the_classes(seed, order):
-    scores = np.random.default_rng(seed).normal(0, 5, (8, 3))
-    one = judge(Evidence(scores, 0), CLASSES, Calibration())
-    other = judge(Evidence(scores[:, order], 0), [CLASSES[i] for i in order], Calibration())
-    assert (one.label, one.second_label) == (other.label, other.second_label)
-    assert one.label != one.second_label
-
-
-@given(st.lists(st.tuples(st.sampled_from(CLASSES), st.sampled_from([*CLASSES, "d", None])), min_size=1))
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_scores_equal_scikit_learns(pairs):
-    scores = score(
-        [
-            Outcome(
-                Item(file_page(""), "", str(number), truth),
-                Prediction("uncertain" if answer else "blank", answer),
-            )
-            for number, (truth, answer) in enumerate(pairs)
-        ]
-    )
-    truth, answers = [pair[0] for pair in pairs], [pair[1] or "" for pair in pairs]
-    expected = metrics.precision_recall_fscore_support(
-        truth, answers, labels=sorted(set(truth)), average="macro", zero_division=0
-    )
-    assert scores.accuracy == pytest.approx(metrics.accuracy_score(truth, answers))
-    assert (scores.macro_precision, scores.macro_recall, scores.macro_f1) == pytest.approx(expected[:3])
-
-
-def test_inputs_that_disagree_lower_the_confidence():
-    steady = np.tile([2.0, 0.0], (8, 1)) + np.outer([1, -1] * 4, [0.5, -0.5])
-    unsteady = np.tile([2.0, 0.0], (8, 1)) + np.outer([1, -1] * 4, [0.9, -0.9])
-    calibration = Calibration(usual_spread=Evidence(steady, 0).spread)
-    sure, unsure = (judge(Evidence(scores, 0), ["a", "b"], calibration) for scores in (steady, unsteady))
-    assert sure.confidence == pytest.approx(1 / (1 + np.exp(-2)))
-    assert unsure.confidence == pytest.approx(1 / (1 + np.exp(-2 / 1.8)))
-
-
-@pytest.mark.parametrize(
-    ("scores", "settled"), [([[3, 0], [2, 0]], True), ([[3, 0], [0.5, 0]], False), ([[3, 0], [0, 3]], False)]
-)
-def test_a_page_is_settled_only_when_every_input_plainly_agrees(scores, settled):
-    assert is_settled(np.array(scores)) == settled
+def test_a_class_is_unproven_if_it_or_its_only_rival_has_too_few_books():
+    counts = {"greek-print": 40, "greek-hand": 1, "roman": 40, "fraktur": 40, "picture": 2}
+    unproven = calibrate(made_up_books(0, counts), model_info(), probe_config()).unproven
+    assert {"greek-print", "greek-hand", "picture", "no-text"} <= set(unproven)
+    assert not {"greek", "roman", "fraktur"} & set(unproven)

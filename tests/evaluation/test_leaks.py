@@ -34,7 +34,7 @@ def test_books_that_the_starting_model_saw_are_not_tested_on(rendered_pages, tmp
     opened = Model(parent, 1)
     seen = sorted(marks_of(tests.items[0]))
     parent.write_bytes(described(opened.content, replace(opened.info, seen=seen)))
-    short = ["--set", "schedule.steps=2", "--set", "schedule.checks=1", "--set", "schedule.ridge=0"]
+    short = ["--set", "schedule.steps=2", "--set", "schedule.checks=1"]
     options = ["--from", str(parent), "-o", "child.onnx", "--validation", "0", "--workers", "1", *short]
     result = CliRunner().invoke(main, ["train", str(rendered_pages), *options])
     assert result.exit_code == 0, result.output

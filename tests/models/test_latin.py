@@ -1,4 +1,4 @@
-"""The bundled model, on pages that it has not seen."""
+"""The first release's model, on pages that it has not seen."""
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ needs_scans = pytest.mark.skipif(not REAL_DATA.is_dir(), reason="no real scans")
 
 @pytest.fixture(scope="module")
 def model():
-    return paleotype.load()
+    return paleotype.load("latin")
 
 
 @pytest.fixture(scope="module")

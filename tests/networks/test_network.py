@@ -16,13 +16,22 @@ from paleotype.inference.predictor import Model
 from paleotype.networks.network import Covariance, Network
 from paleotype.parallel import Executor
 from paleotype.training.export import export, rebuild
-from paleotype.training.job import Job, centres
-from paleotype.training.lightning import fit
+from paleotype.training.job import TrainingJob, centres
+from paleotype.training.lightning import fit_network
 
 NAMES = sorted(path.stem for path in (project_template() / "configs" / "models").glob("*.yaml"))
 CONFIGS = [name for name in NAMES if not load_model_config(name).classifier]  # test_lpq has the others
 # An export takes seconds, so a config whose kind of network is tested quickly elsewhere counts as slow.
-COVERED = ("pagenet", "vgg", "branched", "strokes", "strokes-resnet")
+COVERED = (
+    "pagenet",
+    "vgg",
+    "branched",
+    "strokes",
+    "strokes-resnet",
+    "library",
+    "efficientnet-patches",
+    "vgg-patches",
+)
 CASES = [
     pytest.param(name, profile, marks=[pytest.mark.slow] * (profile == "full" or name in COVERED))
     for name in CONFIGS
@@ -48,8 +57,8 @@ def test_every_config_trains_a_step_exports_faithfully_and_is_rebuilt(
     torch.manual_seed(config.seed)
     untrained = Network(config.network, config.view.size, {head.name: len(head.classes) for head in heads})
 
-    job = Job(config, heads, prepared, with_targets(collection.items, heads), [], tmp_path)
-    network = fit(job, lambda _: None).network
+    job = TrainingJob(config, heads, prepared, with_targets(collection.items, heads), [], tmp_path)
+    network = fit_network(job, lambda _: None).network
     assert not torch.equal(next(network.trunk.parameters()), next(untrained.trunk.parameters()))
 
     content = export(network, config, heads)
@@ -65,7 +74,7 @@ def test_every_config_trains_a_step_exports_faithfully_and_is_rebuilt(
 
 
 @pytest.mark.parametrize("profile", PROFILES)
-@pytest.mark.parametrize("name", CONFIGS)
+@pytest.mark.parametrize("name", [name for name in CONFIGS if load_model_config(name).trainer == "lightning"])
 def test_every_config_has_every_profile(name, profile):
     steps = {other: load_model_config(name, other).schedule.steps for other in PROFILES}
     assert steps["full"] > steps["quick"] > steps["sample"]

@@ -1,11 +1,9 @@
-"""Starting from another model, the closed-form head, and pretraining on letters."""
+"""Starting from another model, and pretraining on letters."""
 
 import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import paleotype
 from paleotype.cli import main
@@ -22,13 +20,13 @@ from paleotype.synthesis.fonts import default_faces
 from paleotype.synthesis.lettering import LETTERS, cast, cut_patch, set_sheet
 from paleotype.training.export import start_from, stored_weights
 from paleotype.training.fine_tune import config_from
-from paleotype.training.linear_probe import NATS, Ridge
 from paleotype.training.train import train
-from support.models import tiny_config
+from support.models import probe_config, tiny_config
 
 
 def test_classes_of_the_same_name_keep_their_weights():
     config = config_from(paleotype.load("latin"), None, "sample", {})
+    assert (config.trainer, config.view.version) == ("probe", 1)
     network = Network(config.network, config.view.size, {"label": 2})
     prior = start_from(config.starts_from, network, ["beneventan", "textualis"])
     info, stored = stored_weights(BUNDLED["latin"].read_bytes())
@@ -53,8 +51,8 @@ def test_books_that_the_first_model_saw_are_not_calibrated_on(rendered_pages, tm
     collection = read_collection(rendered_pages)
     first, second = (split_collection(collection, SplitConfig(validation=0.4), seed) for seed in (0, 1))
     path = tmp_path / "model.onnx"
-    parent = train(first.part("train"), tiny_config(), path, executor=Executor(1)).model
-    config = config_from(paleotype.load(path), None, "sample", {"schedule.steps": 2, "schedule.checks": 1})
+    parent = train(first.part("train"), probe_config(), path, executor=Executor(1)).model
+    config = config_from(paleotype.load(path), None, "sample", {})
     child = train(second, config, path, executor=Executor(1))
 
     seen = {item.book for item in first.part("train").items}
@@ -64,36 +62,6 @@ def test_books_that_the_first_model_saw_are_not_calibrated_on(rendered_pages, tm
     assert set(child.model.info.seen) >= set(parent.info.seen)
     assert any("starting model has seen" in note for note in child.notes)
     assert str(tmp_path) not in child.model.info.to_json()
-
-
-@settings(derandomize=True, max_examples=20, deadline=None)
-@given(st.integers(0, 1000), st.integers(2, 4), st.sampled_from([9, 80]))
-def test_the_head_separates_classes_and_a_large_penalty_keeps_the_prior(seed, classes, count):
-    generator = torch.Generator().manual_seed(seed)
-    labels = [page % classes for page in range(count)]
-    inputs = [torch.eye(12)[label] + 0.1 * torch.randn(8, 12, generator=generator) for label in labels]
-    pages = [(label, each[:6], each[6:]) for label, each in zip(labels, inputs, strict=True)]
-    prior = torch.randn(classes, 12, generator=generator)
-    weight, bias = Ridge(pages, torch.zeros_like(prior)).fit(0.03)
-    assert [int((weight @ each.mean(0) + bias).argmax()) for each in inputs] == labels
-    assert torch.allclose(Ridge(pages, prior).fit(1e7)[0], prior, atol=0.01)
-
-
-def test_unseen_books_favour_a_good_starting_head_and_not_a_wrong_one():
-    generator = torch.Generator().manual_seed(0)
-    truth = torch.eye(3, 60)
-    labels, books = [book % 3 for book in range(12) for _ in "abc"], [str(page // 3) for page in range(36)]
-    hands = 0.15 * torch.randn(12, 60, generator=generator) * (truth.sum(0) == 0)
-    inputs = [
-        truth[label] + hands[int(book)] + 0.02 * torch.randn(8, 60, generator=generator)
-        for label, book in zip(labels, books, strict=True)
-    ]
-    pages = [(label, each[:6], each[6:]) for label, each in zip(labels, inputs, strict=True)]
-    good, wrong = (Ridge(pages, NATS * prior) for prior in (truth, truth.roll(1, 0)))
-    assert good.error_on_unseen(30, books) < good.error_on_unseen(0.03, books)
-    assert wrong.error_on_unseen(30, books) > wrong.error_on_unseen(0.03, books)
-    by_page = [str(page) for page in range(36)]
-    assert wrong.error_on_unseen(0.03, books) / 12 > 5 * wrong.error_on_unseen(0.03, by_page) / 36
 
 
 def test_a_patch_says_which_letter_is_where():

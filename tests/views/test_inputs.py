@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,7 +11,8 @@ from paleotype.config.schema import ViewConfig
 from paleotype.io.decoding import scan_from_array
 from paleotype.io.scan import Scan
 from paleotype.views.inputs import VIEWS, cut_inputs, training_side
-from paleotype.views.text import find_text
+from paleotype.views.lines import as_line
+from paleotype.views.text import find_text, has_writing
 
 PATCHES = ViewConfig("patches", 96, inputs=8, line_height=24)
 
@@ -94,20 +96,55 @@ def test_any_image_gives_inputs_of_the_promised_shape(name, height, width, train
     inputs = cut_inputs(Scan(image), view, training=training)
     side = training_side(view) if training else 48
     promised = ((256,), np.float32) if name == "texture" else ((side, side), np.uint8)
-    assert (inputs.pixels.shape[1:], inputs.pixels.dtype) == promised
+    assert not len(inputs.pixels) or (inputs.pixels.shape[1:], inputs.pixels.dtype) == promised
     assert len(inputs.pixels) == len(inputs.boxes) <= (5 if training else 3)
 
 
-def golden_pixels(name):
+def golden_pixels(name, version):
     page = minims(slope=0.02)
-    view = ViewConfig(name, 64, inputs=2, pen=0.1, windows=(3, 11), region="line")
+    view = ViewConfig(name, 64, inputs=2, pen=0.1, windows=(3, 11), region="line", version=version)
     pixels = cut_inputs(Scan(page[88:116, 80:130] if name == "glyph" else page), view).pixels
     return np.uint8(255 * pixels.reshape(2, 16, 16)) if name == "texture" else pixels
 
 
 @pytest.mark.parametrize("name", VIEWS)
-def test_a_version_of_a_view_keeps_its_pixels(name):
-    """Models and caches rely on them. To change a view, raise its version and add a picture."""
-    golden = cv2.imread(str(Path(__file__).parent / "golden" / f"{name}-{VIEWS[name].version}.png"), 0)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_version_of_a_view_keeps_its_pixels(name, version):
+    """Models and caches rely on them. The two versions agree on an ordinary page."""
+    golden = cv2.imread(str(Path(__file__).parent / "golden" / f"{name}-1.png"), 0)
     # Processors round interpolation differently.
-    assert np.abs(np.hstack(golden_pixels(name)).astype(int) - golden).max() <= 3
+    assert np.abs(np.hstack(golden_pixels(name, version)).astype(int) - golden).max() <= 3
+
+
+def test_two_lines_are_too_few_to_repeat_and_are_still_not_one_line():
+    line = cv2.putText(np.full((50, 900), 220, np.uint8), "minimum in nullum " * 4, (0, 32), 0, 0.7, 30, 1)
+    two = np.vstack([line, np.roll(line, 37, axis=1)])
+    assert find_text(two, version=1).pitch == pytest.approx(len(two) / 1.4)
+    assert find_text(two).pitch < 0.6 * len(two)
+
+
+def test_a_line_is_known_for_one_and_its_imitation_looks_like_it():
+    real, whole = cut_inputs(Scan(minims()[90:130]), PATCHES), cut_inputs(Scan(minims()), PATCHES)
+    assert real.is_line and not whole.is_line
+    period = round(1.4 * PATCHES.line_height)
+    for patch in (real.pixels[0], *(as_line(whole.pixels, PATCHES, seed)[0] for seed in range(5))):
+        assert np.corrcoef(patch[period:].ravel(), patch[:-period].ravel())[0, 1] > 0.9
+
+
+def test_a_tight_line_between_dark_neighbours_is_not_taken_for_light_ink():
+    line = minims()[90:130].copy()
+    line[[0, -1]] = line.min()
+    assert find_text(line, version=1).light_ink and not find_text(line).light_ink
+
+
+def leaf():
+    """Grainy paper on a dark table, with a fold and a shadow."""
+    paper = np.random.default_rng(0).normal(200, 2, (1400, 1000)) - np.linspace(0, 30, 1000)
+    paper[:, 500:503] -= 60
+    return np.pad(paper, 120, constant_values=15).astype(np.uint8)
+
+
+def test_a_leaf_is_blank_whatever_its_edges_until_a_word_is_written_on_it():
+    assert not has_writing(leaf()) and len(cut_inputs(Scan(leaf()), PATCHES).pixels) == 0
+    assert has_writing(cv2.putText(leaf(), "Finis.", (300, 400), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 40, 2))
+    assert has_writing(200 + minims() // 10)  # faded

@@ -25,8 +25,9 @@ SNIPPET_LINES = 1.4  # a cut-out line with its ascenders, descenders and margins
 # Lengths in stroke spacings, the usual distance from one upright stroke to the next.
 TALLEST_LINE = 8.0
 USUAL_PITCH, POSSIBLE_PITCHES = 3.6, (2.0, 8.0)
-# A page has writing if, for any of these contrasts in grey levels, marks cover this share of it.
-LEAST_WRITING = {3: 0.02, 6: 0.0025, 20: 0.0003}
+# A page has writing if marks of so many grey levels cover so much of it: a paragraph, a line or a word.
+LEAST_WRITING = ((3, 0.02), (6, 0.0025), (20, 0.0003))
+FADED_WRITING = (1, 0.06)  # likewise for upright strokes alone
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,12 @@ def has_writing(page: Grey) -> bool:
         cv2.blur(cv2.absdiff(inside[2:, 2:], before), (9, 9)) for before in (inside[2:, :-2], inside[:-2, 2:])
     )
     marks = np.minimum(across, down)
-    grain = int(np.percentile(marks[::4, ::4], 10))
-    return any(
-        np.count_nonzero(marks > grain + level) > share * marks.size for level, share in LEAST_WRITING.items()
-    )
+    return _covers(across, *FADED_WRITING) or any(_covers(marks, *least) for least in LEAST_WRITING)
+
+
+def _covers(gradients: NDArray, contrast: int, share: float) -> bool:
+    grain = int(np.percentile(gradients[::4, ::4], 10))
+    return bool(np.count_nonzero(gradients > grain + contrast) > share * gradients.size)
 
 
 def find_text(page: Grey, version: int = 2) -> Text | None:
