@@ -15,6 +15,7 @@ from paleotype.errors import PaleotypeError
 from paleotype.files import project_template
 
 T = TypeVar("T")
+RELEASED_PENALTY = "schedule.ridge"  # the first release's name for `probe.penalty`
 
 
 def load_model_config(
@@ -95,10 +96,15 @@ def parse_settings(settings: Iterable[str]) -> dict[str, object]:
     return parsed
 
 
+def has_effect(key: str, config: ModelConfig) -> bool:
+    """Tell whether a dotted key changes anything about this model."""
+    return key == RELEASED_PENALTY or {key, key.partition(".")[0]}.isdisjoint(config.unused)
+
+
 def require_effect(keys: Iterable[str], config: ModelConfig) -> None:
     """Raise if any of these dotted keys changes nothing about this model."""
     for key in keys:
-        if key in config.unused or key.partition(".")[0] in config.unused:
+        if not has_effect(key, config):
             remedy = "Leave it out."
             if config.trainer == "probe" and key.startswith("schedule"):
                 remedy = (

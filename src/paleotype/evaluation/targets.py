@@ -12,10 +12,22 @@ from paleotype.data.collection import Item
 from paleotype.data.paths import folded, spelling
 from paleotype.errors import PaleotypeError
 from paleotype.heads import HEADS, Head, WeightedHead
-from paleotype.inference.batch.rows import ANSWER, ORIGIN
+from paleotype.inference.batch.rows import ANSWER, CHECK, ORIGIN, PLACE, SAFE
 from paleotype.inference.model_file import EMBEDDING, INPUT, LABEL, ORIENTATION, ORIENTATIONS
 
-RESERVED = {ORIENTATION, EMBEDDING, INPUT, *ANSWER, *ORIGIN, "book", "split"}
+RESERVED = {
+    ORIENTATION,
+    EMBEDDING,
+    INPUT,
+    *ANSWER,
+    *ORIGIN,
+    *SAFE,
+    *PLACE,
+    CHECK,
+    "ocr_model",
+    "book",
+    "split",
+}
 
 
 def heads_for(config: ModelConfig, classes: list[str], items: Sequence[Item] = ()) -> list[Head]:

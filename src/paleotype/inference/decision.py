@@ -73,7 +73,14 @@ class DecisionRule:
         )
 
     def probabilities(self, evidence: Evidence) -> NDArray:
-        """Return the calibrated probability of each class, before the user's `only` has its say."""
+        """Return the calibrated probability of each class, with the user's `only` as a prior."""
+        probabilities = self._calibrated(evidence)
+        if self.only:
+            probabilities *= np.where(self._allowed, 1, ODDS_OUTSIDE)
+            probabilities /= probabilities.sum()
+        return probabilities
+
+    def _calibrated(self, evidence: Evidence) -> NDArray:
         calibration = self.calibration
         if self.head.gives_shares:
             return self.head.probabilities(evidence.scores, calibration.head_temperatures.get(LABEL, 1.0))
@@ -86,11 +93,8 @@ class DecisionRule:
 
     def decide(self, probabilities: NDArray, is_line: bool = False, strangeness: str = "") -> Prediction:
         """Turn probabilities into a label, a status and a safe label."""
-        if self.only:
-            probabilities = probabilities * np.where(self._allowed, 1, ODDS_OUTSIDE)
-            probabilities /= probabilities.sum()
-            if not self._allowed[outside := probabilities.argmax()]:
-                strangeness = f"it looks like {self.classes[outside]}, which is not in {listed(self.only)}"
+        if not self._allowed[likeliest := probabilities.argmax()]:
+            strangeness = f"it looks like {self.classes[likeliest]}, which is not in {listed(self.only)}"
         best = int(np.where(self._allowed, probabilities, -1).argmax())
         if self.classes[best] == NOT_A_CHARACTER:
             strangeness = "it does not look like a character"

@@ -1,16 +1,11 @@
-"""Where and how torch computes: GPUs, precision and threads, and putting the process back as it was."""
+"""Where and how torch computes: GPUs, precision and threads."""
 
-import os
 import re
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from typing import Literal
 
 import cv2
 import torch
-
-CUBLAS_SETTING = "CUBLAS_WORKSPACE_CONFIG"  # Lightning sets it along with the deterministic flag
 
 
 def usable_gpus() -> list[int]:
@@ -45,20 +40,6 @@ def mixed_precision() -> torch.autocast:
     """Compute in that precision outside Lightning. It holds for the calling thread alone."""
     half = {"bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}.get(precision())
     return torch.autocast(training_device().type, half, enabled=half is not None)
-
-
-@contextmanager
-def restoring_process_state() -> Iterator[None]:
-    """On leaving, put back torch's random state, its thread count and its settings for determinism."""
-    with torch.random.fork_rng(usable_gpus()), ExitStack() as restore:
-        restore.callback(torch.set_num_threads, torch.get_num_threads())
-        restore.callback(torch.set_deterministic_debug_mode, torch.get_deterministic_debug_mode())
-        restore.callback(setattr, torch.backends.cudnn, "benchmark", torch.backends.cudnn.benchmark)
-        if CUBLAS_SETTING in os.environ:
-            restore.callback(os.environ.update, {CUBLAS_SETTING: os.environ[CUBLAS_SETTING]})
-        else:
-            restore.callback(os.environ.pop, CUBLAS_SETTING, None)
-        yield
 
 
 class CoreThreads(ThreadPoolExecutor):

@@ -21,8 +21,9 @@ from paleotype.heads import Head
 from paleotype.inference.model_file import LABEL, ORIENTATION, ORIENTATIONS
 from paleotype.networks.network import Network
 from paleotype.parallel.memory import keep_freed_memory
+from paleotype.process_state import preserved_process_state
 from paleotype.training.augmentation import Augmenter
-from paleotype.training.devices import CoreThreads, mixed_precision, restoring_process_state, training_device
+from paleotype.training.devices import CoreThreads, mixed_precision, training_device
 from paleotype.training.export import export_graph, start_from, with_weights
 from paleotype.training.job import Fit, TrainingJob, book_weights, centres, representatives
 from paleotype.training.ridge import Ridge
@@ -51,7 +52,7 @@ def fit_probes(jobs: Sequence[TrainingJob]) -> list[Fit]:
     """Fit every head of each job. The jobs are folds of one collection, and share their config."""
     started, first = time.perf_counter(), jobs[0]
     keep_freed_memory()
-    with restoring_process_state(), torch.no_grad():
+    with preserved_process_state(), torch.no_grad():
         sizes = {head.name: len(head.classes) for head in first.heads}
         network = Network(first.config.network, first.config.view.size, sizes).eval()
         start = first.config.starts_from
