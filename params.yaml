@@ -15,6 +15,7 @@ split:
 overrides:
   patchnet:
     augmentation: {strength: auto}
+    probe: {penalty: auto}
   lpq-svm:
     classifier: {cost: auto, gamma: auto}
   baseline:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from paleotype.config.schema import DEFAULT_PROFILE, ModelConfig, SplitConfig
 from paleotype.errors import PaleotypeError
-from paleotype.inference.model_file import BUNDLED, model_path
+from paleotype.inference.model_file import DEFAULT_BUNDLED, model_path
 from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
 from paleotype.process_state import preserved_process_state
@@ -33,7 +33,7 @@ SplitBy: TypeAlias = Literal["book", "page"]
 
 
 def load(
-    model: PathLike | None = None, only: str | Iterable[str] = (), precision: float | None = None
+    model: PathLike | None = None, only: str | Sequence[str] = (), precision: float | None = None
 ) -> Model:
     """Open a model, ready to `classify` and `embed`.
 
@@ -43,8 +43,9 @@ def load(
         precision: The share of safe answers that must be right, in place of the model's own target.
     """
     opened = open_model(model)
-    names = (only,) if isinstance(only, str) else tuple(only)
-    return opened.with_options(only=names, precision=precision) if names or precision is not None else opened
+    if not only and precision is None:
+        return opened
+    return opened.with_options(only, precision)
 
 
 def open_model(model: Model | PathLike | None, threads: int | None = None) -> Model:
@@ -56,7 +57,7 @@ def open_model(model: Model | PathLike | None, threads: int | None = None) -> Mo
             from paleotype.tracking import download_model
 
             return Model(download_model(model), threads)
-    return Model(BUNDLED["latin"] if model is None else model_path(model), threads)
+    return Model(model_path(DEFAULT_BUNDLED if model is None else model), threads)
 
 
 def to_dataframe(predictions: Iterable[Prediction], probabilities: bool = False) -> DataFrame:
@@ -152,7 +153,7 @@ def train_on_split(
             config,
             Path(scratch, "model.onnx"),
             folds=folds,
-            **({"fold_column": folds_by} if folds_by else {}),
+            fold_column=folds_by,
             provenance=run.provenance,
             on_check=run.log_check,
             executor=executor,

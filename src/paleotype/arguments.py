@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from paleotype.config.loading import flatten, load_model_config, read_yaml, require_effect, validate
+from paleotype.config.loading import (
+    flatten,
+    has_effect,
+    load_model_config,
+    read_yaml,
+    require_effect,
+    validate,
+)
 from paleotype.config.schema import DEFAULT_MODELS, ModelConfig, SplitConfig
 from paleotype.config.space import Space, read_space
 from paleotype.console import say
@@ -152,6 +159,9 @@ def named_configs(
     configs = {
         name: ConfigChoice(name, profile, None, seed).configure(flatten(settings or {})) for name in given
     }
+    for key in flatten(settings or {}):
+        if not any(has_effect(key, config) for config in configs.values()):
+            require_effect([key], configs[given[0]])
     names = [config.name for config in configs.values()]
     # An edited copy of a config may have kept its name.
     return [replace(c, name=name) if names.count(c.name) > 1 else c for name, c in configs.items()]

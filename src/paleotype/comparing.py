@@ -38,7 +38,7 @@ class Entrant:
 def cheap_folds(pages: Collection, config: ModelConfig, split: SplitConfig) -> int:
     """Return 5 where the collection is small and the model trains in moments, and otherwise 0."""
     known = pages.part("train", "val")
-    is_cheap = config.classifier or getattr(config, "probe", None)
+    is_cheap = config.trainer != "lightning"
     is_small = len({item.group for item in known.items}) < SMALL_COLLECTION
     if not (is_cheap and is_small and split.by == "book" and split.validation):
         return 0
@@ -80,8 +80,7 @@ def cross_validated(
     """Score a config on every book by cross-validation, and record that in MLflow."""
     from paleotype.training.train import cross_validate  # the pipeline's last stage needs no torch
 
-    column = {"fold_column": folds_by} if folds_by else {}
-    evaluation = cross_validate(pages, config, folds, split, executor, **column)
+    evaluation = cross_validate(pages, config, folds, split, executor, folds_by)
     log_cross_validation(pages, config, evaluation, folds)
     return Entrant(config.name, evaluation)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from paleotype.console import counted
 from paleotype.errors import PaleotypeError
-from paleotype.evaluation.evaluate import Evaluation
+from paleotype.evaluation.evaluate import Evaluation, long_book_note
 from paleotype.evaluation.head_scores import in_words
 from paleotype.evaluation.intervals import Interval, score_intervals
 from paleotype.evaluation.metrics import Outcome, Scores
@@ -119,6 +119,8 @@ class EvaluationResult(Result):
         has_books = any(outcome.item.book for outcome in self.evaluation.outcomes)
         pages = counted(scores.pages, "page") + (f" of {counted(scores.books, 'book')}" if has_books else "")
         lines = [f"{self.title}: accuracy {scores.accuracy:.1%}, macro-F1 {scores.macro_f1:.3f}, on {pages}"]
+        if long_book := long_book_note(self.evaluation.outcomes):
+            lines.append(f"  {long_book}")
         if scores.ok_precision is not None and self.title != "validation":  # where the threshold was fitted
             lines.append(
                 f"  ok: {scores.ok_share:.1%} of the pages, and {scores.ok_precision:.1%} of those are right"
@@ -126,7 +128,7 @@ class EvaluationResult(Result):
         return lines + [f"  {name}: {in_words(own)}" for name, own in self.evaluation.heads.items()]
 
     def summary(self) -> list[str]:
-        return self.score_lines() + _as_notes(self.notes)
+        return _with_notes(self.score_lines(), self.notes)
 
     _shown_table = by_class
 
@@ -171,12 +173,9 @@ class TrainedModel(Model, Result):
             self.validation.score_lines() if self.validation else ["validation: no pages, so no score"]
         )
         test = self.test.score_lines() if self.test else []
-        return [
-            f"{done} in {self.seconds:.0f} s. {self.standing}",
-            *validation,
-            *test,
-            *_as_notes(self.notes),
-        ]
+        return _with_notes(
+            [f"{done} in {self.seconds:.0f} s. {self.standing}", *validation, *test], self.notes
+        )
 
     __repr__ = Result.__repr__
 
@@ -323,6 +322,10 @@ def _frame(rows: Iterable[dict[str, Any]], columns_if_empty: Sequence[str] = ())
 
     records = list(rows)
     return DataFrame(records) if records else DataFrame(columns=list(columns_if_empty))
+
+
+def _with_notes(lines: list[str], notes: Iterable[str]) -> list[str]:
+    return lines + _as_notes(note for note in notes if f"  {note}" not in lines)
 
 
 def _as_notes(notes: Iterable[str]) -> list[str]:

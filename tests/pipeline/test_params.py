@@ -40,10 +40,10 @@ def test_a_models_own_value_wins_over_the_common_one_unless_it_is_auto():
 
 def test_only_the_auto_keys_of_the_named_models_are_searched():
     with editing(PARAMS) as params:
-        params["sweep"]["space"] = "configs/sweeps/families.yaml"
-        params["overrides"] = {model: {"schedule": {"learning_rate": "auto"}} for model in params["models"]}
+        params["sweep"]["space"] = "configs/sweeps/probe.yaml"
+        params["overrides"] = {model: {"probe": {"penalty": "auto"}} for model in params["models"]}
     list(configure())
-    assert list(read_yaml(files_of("patchnet").sweep)["space"]) == ["schedule.learning_rate"]
+    assert list(read_yaml(files_of("patchnet").sweep)["space"]) == ["probe.penalty"]
     assert "Skipped" in "".join(stages.sweep("vgg"))
     assert read_yaml(files_of("vgg").winner) == {}
 
@@ -79,6 +79,7 @@ def test_every_stage_depends_on_paleotypes_version():
         ({"overrides": {"vgg": {"schedule": {"step": 1}}}}, "Did you mean `schedule.steps`"),
         ({"folds": 5, "split": {"by": "page"}}, "holds out whole books"),
         ({"overrides": {"vgg": {"network": {"weights": "lost.pt"}}}}, "lost.pt, which does not exist"),
+        ({"overrides": {"patchnet": {"schedule": {"steps": 9}}}}, "no effect on patchnet"),
         ({"strength": 2}, "cannot be 2"),
         ({"models": ["configs/models/vgg.yaml"]}, "name it without its suffix"),
     ],

@@ -1,12 +1,12 @@
 """Several models' answers for the same pages, side by side."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 
 from paleotype.console import counted
 from paleotype.errors import PaleotypeError
-from paleotype.evaluation.evaluate import Evaluation
+from paleotype.evaluation.evaluate import Evaluation, long_book_note
 from paleotype.evaluation.head_scores import flat_head_scores
 from paleotype.evaluation.intervals import Interval, paired_differences, score_intervals
 from paleotype.evaluation.log_loss import log_loss_by_book
@@ -66,13 +66,23 @@ class Comparison:
             figures = {"rank": rank, "validation_log_loss": place.log_loss, "log_loss": model.log_loss}
             for name, interval in intervals.items():
                 figures |= {name: interval.value, f"{name}_low": interval.low, f"{name}_high": interval.high}
-            figures |= flat_head_scores(model.heads)
+            figures |= flat_level_scores(model.scores) | flat_head_scores(model.heads)
             metrics[model.name] = {name: round(number, 4) for name, number in figures.items()} | {
                 "training_seconds": round(model.training_seconds, 1),
                 "pages_per_second": round(model.pages_per_second, 1),
                 "model_bytes": model.model_bytes,
             }
         return metrics
+
+
+def flat_level_scores(scores: Scores) -> dict[str, float]:
+    """Name each score by level of the taxonomy, as in `route_safe_share`."""
+    return {
+        f"{level}_{name}": value
+        for level, own in scores.by_level.items()
+        for name, value in asdict(own).items()
+        if name != "pages" and value is not None
+    }
 
 
 def compare_models(
@@ -104,6 +114,8 @@ def compare_models(
     basis += f" of {counted(books, 'book')}" if books else ""
     basis += f", in {folds} folds" if folds else ""
     notes = list(_notes(models))
+    if (long_book := long_book_note(models[order[0]].outcomes)) and folds:  # a test's notes have it already
+        notes.append(f"{order[0]}: {long_book}")
     if not folds and 0 < books < FEW_BOOKS:
         notes.append(
             f"With {counted(books, 'test book')}, the test scores are rough. "

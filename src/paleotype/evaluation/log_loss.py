@@ -31,7 +31,8 @@ class LossDifference:
 
 def page_loss(outcome: Outcome) -> float:
     """Return minus the logarithm of the probability that the model gave the page's true class."""
-    probabilities = outcome.prediction.probabilities
+    # A page found blank has no probabilities, and is right only if that is its class.
+    probabilities = outcome.prediction.probabilities or {outcome.item.label: float(outcome.correct)}
     return sum(
         -share * math.log(max(probabilities.get(label, 0), LEAST_PROBABILITY))
         for label, share in outcome.item.weights.items()

@@ -9,16 +9,12 @@ from pathlib import Path, PurePath, PurePosixPath
 from paleotype.config.schema import SplitConfig
 from paleotype.console import counted, listed
 from paleotype.data.collection import LABEL, Collection, Item
-from paleotype.data.duplicates.grouping import group_duplicates
-from paleotype.data.duplicates.search import find_copies
 from paleotype.data.label_files import find_tables, find_taxonomy
-from paleotype.data.loading import open_collection, require_readable
+from paleotype.data.loading import checked_and_grouped, open_collection
 from paleotype.data.paths import folded, spelling
 from paleotype.data.reading import read_collection
 from paleotype.data.splits import split_collection
-from paleotype.data.survey import survey_collection
 from paleotype.errors import PaleotypeError
-from paleotype.parallel import Executor
 from paleotype.pipeline import data_copy, data_version
 from paleotype.pipeline.params import read_params
 from paleotype.pipeline.paths import DATA, DATA_POINTER, PARAMS
@@ -53,7 +49,7 @@ def add(table: Path, encoding: str | None = None) -> Iterator[str]:
             return
         old = _with_fixed_tests(before, params.split, params.seed)
         after = before.having([*(_relabelled(item, incoming.get(item.key, item)) for item in old), *new])
-        after = _regrouped(after)
+        after = checked_and_grouped(after.having(replace(item, duplicate_group=None) for item in after.items))
         if after.part("test"):  # a new page goes where its book or its near-duplicate is
             after = split_collection(after, replace(params.split, validation=0), params.seed)
         unplaced = _save(after, reviewed, contents)
@@ -105,14 +101,6 @@ def _with_fixed_tests(before: Collection, split: SplitConfig, seed: int) -> Sequ
 
 def _relabelled(item: Item, reviewed: Item) -> Item:
     return replace(item, label=reviewed.label, targets=reviewed.targets)
-
-
-def _regrouped(collection: Collection) -> Collection:
-    """Check that every page decodes, and group the near-duplicates among old and new pages."""
-    collection = collection.having(replace(item, duplicate_group=None) for item in collection.items)
-    survey = survey_collection(collection, Executor())
-    require_readable(collection, survey)
-    return group_duplicates(collection, find_copies(collection, survey, Executor()))
 
 
 def _save(after: Collection, reviewed: Collection, new_files: data_copy.Contents) -> list[str]:

@@ -16,6 +16,7 @@ from paleotype.config.loading import (
     load_model_config,
     model_config_path,
     read_yaml,
+    require_effect,
     table_path,
     validate,
 )
@@ -90,6 +91,8 @@ def configure() -> Iterator[str]:
     for model in params.models:
         files, settings = files_of(model), params.settings(model)
         config = load_model_config(model, params.profile, {"name": model} | settings)
+        own = flatten(params.overrides.get(model) or {})
+        require_effect((key for key in own if own[key] != AUTO), config)
         digests = _table_digests(config) + weights_digest(config)
         write_yaml(files.config, asdict(config), remark=digests)
         write_yaml(files.view, asdict(config.view))

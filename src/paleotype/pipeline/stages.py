@@ -108,8 +108,9 @@ def train(model: str) -> Iterator[str]:
     from paleotype import api
     from paleotype.comparing import cheap_folds
     from paleotype.config.loading import read_yaml
-    from paleotype.evaluation.evaluate import Evaluation, save_evaluation
+    from paleotype.evaluation.evaluate import Evaluation
     from paleotype.pipeline.params import planned_config, read_params
+    from paleotype.pipeline.saved_evaluations import save_evaluation
 
     files, params, pages = files_of(model), read_params(), _pages(layout.TRAINING)
     config = planned_config(model, read_yaml(files.winner))
@@ -126,9 +127,9 @@ def train(model: str) -> Iterator[str]:
 def evaluate(model: str) -> Iterator[str]:
     """Score a model on the test books."""
     from paleotype import api
-    from paleotype.evaluation.evaluate import save_evaluation
     from paleotype.evaluation.leaks import without_seen_tests
     from paleotype.pipeline.params import planned_config
+    from paleotype.pipeline.saved_evaluations import save_evaluation
     from paleotype.tracking.records import headline
 
     files = files_of(model)
@@ -138,7 +139,7 @@ def evaluate(model: str) -> Iterator[str]:
     save_evaluation(result.evaluation, files.evaluation)
     _write_json(files.metrics, headline(outcomes))
     answers = [
-        {"label": outcome.item.label, "answer": outcome.prediction.label or outcome.prediction.status}
+        {"label": outcome.item.label, "answer": outcome.answer or outcome.prediction.status}
         for outcome in outcomes
     ]
     _write_json(files.answers, answers)
@@ -151,22 +152,20 @@ def compare() -> Iterator[str]:
     from paleotype.comparing import Entrant, conclude
     from paleotype.config.loading import flatten
     from paleotype.config.schema import AUTO
-    from paleotype.evaluation.evaluate import load_evaluation
     from paleotype.pipeline.params import read_params
+    from paleotype.pipeline.saved_evaluations import load_evaluation
     from paleotype.reports.comparison import print_comparison
 
-    params = read_params()
-    entrants = [
-        Entrant(
-            model,
-            load_evaluation(files.evaluation),
-            api.open_model(files.model, threads=1),
-            load_evaluation(files.validation).outcomes,
+    params, pages, entrants = read_params(), _pages(layout.SPLIT), []
+    for name in params.models:
+        files = files_of(name)
+        model = api.open_model(files.model, threads=1)
+        tested, validation = (
+            load_evaluation(path, pages, model.taxonomy) for path in (files.evaluation, files.validation)
         )
-        for model, files in zip(params.models, map(files_of, params.models), strict=True)
-    ]
+        entrants.append(Entrant(name, tested, model, validation.outcomes))
     settings = {key: value for key, value in flatten(asdict(params)).items() if value != AUTO}
-    result = conclude(_pages(layout.SPLIT), entrants, layout.COMPARISON, settings)
+    result = conclude(pages, entrants, layout.COMPARISON, settings)
     print_comparison(result.comparison)
     yield from ("", *result.conclusion())
 

@@ -15,6 +15,7 @@ from paleotype.errors import UnreadableImageError
 from paleotype.evaluation.comparison import Comparison, Standing
 from paleotype.evaluation.head_scores import in_words
 from paleotype.evaluation.intervals import SCORES, Interval
+from paleotype.evaluation.metrics import LevelScores
 from paleotype.evaluation.selection import Ranked
 from paleotype.evaluation.suspects import one_for_each_book
 from paleotype.io.decoding import read_scan
@@ -25,6 +26,7 @@ from paleotype.reports.folders import Destination
 from paleotype.reports.pages import render_page
 from paleotype.reports.thumbnails import thumbnails
 from paleotype.spreadsheet import write_csv
+from paleotype.taxonomy import LEVELS
 from paleotype.views.inputs import VIEWS, cut_inputs
 
 PICTURED = 24
@@ -71,6 +73,12 @@ def print_comparison(comparison: Comparison) -> None:
     for model in comparison.standings:
         for name, own in model.heads.items():
             console.print(f"{model.name}, {name}: {in_words(own)}", soft_wrap=True)
+    if levels := _levels(comparison):
+        console.print("\nBy level: best guess right; pages with a safe label, at its precision", style="bold")
+        by_level = _table("model", *LEVELS)
+        for name, cells in levels.items():
+            by_level.add_row(name, *cells)
+        console.print(by_level)
     if comparison.differences:
         console.print("\nDifferences on the same books, in points", style="bold")
         differences = _table("models", *SCORES.values())
@@ -100,6 +108,8 @@ def _page(comparison: Comparison, executor: Executor) -> str:
         columns=[*SCORES.values(), *COSTS],
         choice_columns=CHOICE,
         choice=_choice,
+        level_names=LEVELS,
+        levels=_levels(comparison),
         score=_score,
         difference=_difference,
         costs=_costs,
@@ -141,6 +151,17 @@ def _choice(place: Ranked) -> tuple[str, ...]:
         f"{verdicts[lead.verdict]}: {lead.value:+.2f} ({lead.low:+.2f}, {lead.high:+.2f})" if lead else ""
     )
     return f"{place.books:,}", f"{place.log_loss:.2f}", f"{place.accuracy:.1%}", beside
+
+
+def _levels(comparison: Comparison) -> dict[str, list[str]]:
+    def cell(own: LevelScores | None) -> str:
+        if own is None:
+            return ""
+        precision = "" if own.safe_precision is None else f" at {own.safe_precision:.1%}"
+        return f"{own.accuracy:.1%}; {own.safe_share:.0%}{precision}"
+
+    scored = {model.name: model.scores.by_level for model in comparison.standings}
+    return {name: [cell(own.get(level)) for level in LEVELS] for name, own in scored.items() if own}
 
 
 def _score(interval: Interval) -> str:

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from paleotype.config.loading import flatten
+from paleotype.config.loading import flatten, has_effect
 from paleotype.config.schema import ModelConfig
 from paleotype.data.collection import Collection
+from paleotype.evaluation.comparison import flat_level_scores
 from paleotype.evaluation.head_scores import flat_head_scores, head_scores
 from paleotype.evaluation.log_loss import log_loss_by_book
 from paleotype.evaluation.metrics import Outcome, score
@@ -28,7 +29,7 @@ HASH_LENGTH = 16
 
 def log_config(run: Run, config: ModelConfig, collection: Collection) -> None:
     """Record the config's keys, and the part of the collection that training is given."""
-    settings = flatten({key: value for key, value in asdict(config).items() if key not in config.unused})
+    settings = {key: value for key, value in flatten(asdict(config)).items() if has_effect(key, config)}
     training = collection.part("train", "val")
     sizes = {f"{part}_pages": len(collection.part(part)) for part in ("train", "val")}
     hashes = {f"training_{name}": value for name, value in hashes_of(training).items()}
@@ -71,4 +72,5 @@ def headline(outcomes: Sequence[Outcome]) -> dict[str, float]:
     """Return the scores that are not of a single class, by name."""
     scores = score(outcomes)
     overall = {name: value for name in HEADLINE if (value := getattr(scores, name)) is not None}
-    return overall | {"log_loss": log_loss_by_book(outcomes)} | flat_head_scores(head_scores(outcomes))
+    others = flat_level_scores(scores) | flat_head_scores(head_scores(outcomes))
+    return overall | {"log_loss": log_loss_by_book(outcomes)} | others
