@@ -1,5 +1,5 @@
 # The default for glyphs: a small residual network that halves the map early. Any view.size will do.
-view: {name: glyph, size: 32, pen: 0.07}
+view: {name: glyph, size: 32, pen: 0.07, isolate: true}
 network:
   name: residual
   blocks: [[32, 32], [64, 64, 64], [96, 96, 96]]

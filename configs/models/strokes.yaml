@@ -1,5 +1,5 @@
 # glyphnet with a second head for stroke primitives, whose targets come from a table by class.
-view: {name: glyph, size: 32, pen: 0.07}
+view: {name: glyph, size: 32, pen: 0.07, isolate: true}
 heads:
   strokes: {kind: multi, table: strokes.csv, weight: 4}
 network:

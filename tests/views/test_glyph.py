@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from paleotype.config.loading import load_model_config
 from paleotype.config.schema import AugmentationConfig, SplitConfig, ViewConfig
 from paleotype.data.kinds import kind_of
+from paleotype.data.loading import open_collection, read_collections
 from paleotype.data.merge import in_terms_of
 from paleotype.data.reading import read_collection
-from paleotype.data.sources import open_collection, read_sources
 from paleotype.data.splits import split_collection
 from paleotype.io.scan import Scan
 from paleotype.parallel import Executor
@@ -116,7 +116,7 @@ def two_scripts(tmp_path):
 
 
 def test_merged_collections_keep_a_given_split_and_get_one_where_they_have_none(two_scripts):
-    collection = split_collection(read_sources(two_scripts), SplitConfig(), seed=0)
+    collection = split_collection(read_collections(two_scripts), SplitConfig(), seed=0)
     assert (
         collection.classes == collection.part("test").classes == ["one/a", "one/b", "two/a", "two/c", "two/d"]
     )
@@ -125,7 +125,7 @@ def test_merged_collections_keep_a_given_split_and_get_one_where_they_have_none(
 
 
 def test_a_collection_takes_the_prefix_that_a_model_has_for_it(two_scripts):
-    classes, plain = read_sources(two_scripts).classes, read_collection(two_scripts["two"])
+    classes, plain = read_collections(two_scripts).classes, read_collection(two_scripts["two"])
     assert in_terms_of(plain, classes).classes == ["two/a", "two/c", "two/d"]
     only_a = plain.having(item for item in plain.items if item.label == "a")
     assert in_terms_of(only_a, classes) == only_a  # it could be either

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from paleotype.config.schema import ViewConfig
 from paleotype.io.scan import Grey
 from paleotype.views.patches import FAINTEST_INK
+from paleotype.views.photograph import isolate_character
 
 FILL = 0.8125  # of the input's side, by the ink's longer side
 INK = 0.25  # of the darkest ink; anything fainter does not count towards the box
@@ -25,7 +26,8 @@ Box = tuple[int, int, int, int]  # left, top, right and bottom
 
 
 def cut_glyph(image: Grey, view: ViewConfig, count: int, side: int) -> tuple[Grey, NDArray]:
-    ink: NDArray = ink_of(image)
+    """Return the image's one input and its box in the image, or neither if there is no ink."""
+    ink: NDArray = ink_of(isolate_character(image) if view.isolate else image)
     smooth = cv2.blur(ink, (3, 3), borderType=cv2.BORDER_REPLICATE)
     if smooth.max() < FAINTEST_INK:
         return np.empty((0, side, side), np.uint8), np.empty((0, 4))
@@ -48,7 +50,7 @@ def cut_glyph(image: Grey, view: ViewConfig, count: int, side: int) -> tuple[Gre
 
 
 def ink_of(image: Grey) -> NDArray[np.float32]:
-    """Grey levels from the paper around each pixel, whichever of ink and paper is the lighter."""
+    """Return how far each pixel is from the paper around it, whether the ink is darker or lighter."""
     window = max(image.shape) // 4 * 2 + 1
     edge = np.sort(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]))
     relief = image.astype(np.float32) - edge[len(edge) // 2]
