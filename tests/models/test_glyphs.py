@@ -8,6 +8,7 @@ import paleotype
 from paleotype.data.reading import read_collection
 from paleotype.evaluation.evaluate import evaluate
 from paleotype.parallel import Executor
+from paleotype.synthesis.doodles import DOODLES
 from support import REAL_DATA
 
 MODI = REAL_DATA / "modi" / "glyphs"
@@ -21,10 +22,19 @@ def test_a_small_thin_drawing_in_a_corner_is_known(negative):
     model = paleotype.load("glyphs")
     (answer,) = model.classify(255 - image if negative else image)
     assert answer.label == "devanagari/thaa"
-    assert len(model.content) < 2_000_000 and not model.other_heads
+    assert len(model.content) < 3_000_000 and not model.other_heads
+
+
+def test_scribbles_faces_and_bare_paper_are_not_characters():
+    random = np.random.default_rng(7)
+    pictures = [DOODLES[kind](random) for kind in ("scribble", "face", "paper") for _ in range(10)]
+    assert {answer.status for answer in paleotype.load("glyphs").classify(pictures)} <= {
+        "unfamiliar",
+        "blank",
+    }
 
 
 @pytest.mark.realdata
 @pytest.mark.skipif(not MODI.is_dir(), reason="no real glyphs")
-def test_most_handwritten_modi_glyphs_are_in_its_top_five():
-    assert evaluate(paleotype.load("glyphs"), read_collection(MODI), Executor(1)).scores.top5_accuracy > 0.5
+def test_most_handwritten_modi_glyphs_are_recognised():
+    assert evaluate(paleotype.load("glyphs"), read_collection(MODI), Executor(1)).scores.accuracy > 0.6

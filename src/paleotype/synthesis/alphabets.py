@@ -21,6 +21,8 @@ LANGUAGE_TAG = re.compile(r"([A-Za-z]{2,3}(-\w+)*)?", re.ASCII)
 
 @dataclass(frozen=True)
 class Form:
+    """One way to write a class."""
+
     text: str
     language: str | None = None  # chooses a regional shape, in fonts that have one
 
@@ -29,7 +31,7 @@ Alphabet = dict[str, list[Form]]
 
 
 def alphabet_of(text: str) -> Alphabet:
-    """A class for each different letter, named after Unicode."""
+    """Make a class for each different letter of the text, named after Unicode."""
     check_shaping(text)
     words = unicodedata.normalize("NFC", text).split()
     letters = [letter for word in words for letter in letters_of(word) if letter[0].isprintable()]
@@ -39,7 +41,7 @@ def alphabet_of(text: str) -> Alphabet:
 
 
 def class_name(letter: str) -> str:
-    """`A` is capital-a and `a` is small-a, which even a file system that ignores case tells apart."""
+    """Name a letter's class: `A` is capital-a and `a` is small-a, so folders differ in more than case."""
     codes = [f"u{ord(character):04x}" for character in letter]
     name = "_".join(slug(unicodedata.name(each, code)) for each, code in zip(letter, codes, strict=True))
     name = re.sub(r"(?:latin-)?(capital|small)-letter-", r"\1-", name)
@@ -47,7 +49,7 @@ def class_name(letter: str) -> str:
 
 
 def read_alphabet(source: str) -> Alphabet:
-    """From a table of labels and characters, or the name of one that comes with the package."""
+    """Read a table of labels and characters, given by its path or by the name of a bundled one."""
     if source == "ascii":
         return alphabet_of(ASCII)
     bundled = {table.stem: table for table in TABLES.glob("*.csv")}
@@ -75,7 +77,6 @@ def read_alphabet(source: str) -> Alphabet:
         alphabet.setdefault(label, []).append(Form(text, language or None))
     if not alphabet:
         raise PaleotypeError(f"{table.name} has no rows. Add a label and a character for each class.")
-    check_shaping("".join(form.text for forms in alphabet.values() for form in forms))
     return alphabet
 
 

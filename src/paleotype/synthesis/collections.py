@@ -1,5 +1,6 @@
 """Write rendered collections: pages and lines as `label/book/NN.jpg`, glyphs as `label/NNNNN.png`."""
 
+import os
 import shutil
 import zlib
 from collections import Counter
@@ -34,6 +35,8 @@ Rows = list[tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Volume:
+    """A book to render, with its folder's name and its own random numbers."""
+
     book: Book
     name: str
     random: np.random.Generator
@@ -183,6 +186,9 @@ def _whole_folder(folder: Path) -> Iterator[Path]:
     staging.mkdir(parents=True)
     try:
         yield staging
+        for child in staging.iterdir():
+            if os.path.lexists(folder / child.name):
+                raise PaleotypeError(f"{folder / child.name} appeared while rendering. Name a new folder.")
         for child in list(staging.iterdir()):
             child.rename(folder / child.name)
     finally:

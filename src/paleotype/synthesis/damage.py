@@ -7,13 +7,13 @@ from paleotype.io.scan import Grey
 
 
 def mottle(width: int, height: int, cells: int, random: np.random.Generator) -> np.ndarray:
-    """Smooth noise of about unit size."""
+    """Return smooth noise of about unit size, with `cells` blotches along each side."""
     noise = random.standard_normal((cells, cells), dtype=np.float32)
     return cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC)
 
 
 def scan_badly(image: Grey, type_size: float, random: np.random.Generator) -> Grey:
-    """At another size, out of focus, faded, on stained and grainy paper, and through JPEG."""
+    """Damage an image as a poor scan does: resize, blur, fade, stain, add grain and compress."""
     zoom = 2 ** random.uniform(-1, 1)
     resized = cv2.resize(
         image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC

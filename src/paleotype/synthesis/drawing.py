@@ -18,7 +18,7 @@ VIRAMA = 9  # the combining class of the sign that joins two consonants
 
 
 def draw(face: Face, text: str, language: str | None = None) -> Grey:
-    """How much of each pixel is covered by ink, cropped to the ink."""
+    """Draw text, and return how much of each pixel is covered by ink, cropped to the ink."""
     font = sized(face, EM)
     left, top, right, bottom = map(round, font.getbbox(text, language=language))
     image = Image.new("L", (right - left + 2, bottom - top + 2))
@@ -27,7 +27,7 @@ def draw(face: Face, text: str, language: str | None = None) -> Grey:
 
 
 def repertoire(face: Face, texts: Iterable[str]) -> set[str]:
-    """The characters of these texts that the face draws.
+    """Return the characters of these texts that the face draws.
 
     Its table is not enough: some fonts list characters that are empty, or copies of the box.
     """
@@ -51,7 +51,7 @@ def repertoire(face: Face, texts: Iterable[str]) -> set[str]:
 
 
 def letters_of(word: str) -> list[str]:
-    """Each letter with its marks; consonants joined by a virama are one."""
+    """Split a word into letters, each with its marks. Consonants joined by a virama are one."""
     letters: list[str] = []
     for previous, character in zip(f" {word}", word, strict=False):
         joined = previous == JOINER or (unicodedata.combining(previous) == VIRAMA and character.isalpha())
@@ -63,7 +63,7 @@ def letters_of(word: str) -> list[str]:
 
 
 def check_shaping(text: str) -> None:
-    """Without its shaping library, Pillow would draw joined scripts wrongly and say nothing."""
+    """Raise if the text needs shaping that Pillow lacks, since it would be drawn wrongly with no warning."""
     needed = any(_is_mark(each) or unicodedata.bidirectional(each) in ("R", "AL") for each in set(text))
     if needed and not features.check("raqm"):
         raise PaleotypeError("This text needs shaping, which Pillow lacks here. Install the FriBiDi library.")

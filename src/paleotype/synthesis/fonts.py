@@ -37,6 +37,8 @@ logging.getLogger("fontTools").setLevel(logging.ERROR)  # it remarks on odd date
 
 @dataclass(frozen=True)
 class Face:
+    """One style of a font family."""
+
     path: Path
     family: str
     style: str
@@ -48,20 +50,23 @@ class Face:
 
     @property
     def bold(self) -> bool:
+        """Whether it is semibold or heavier."""
         return self.weight >= BOLD_FROM
 
     @property
     def label(self) -> str:
+        """The name of its class in a rendered collection."""
         return slug(self.family if self.style.lower() in PLAIN_STYLES else f"{self.family} {self.style}")
 
 
 def slug(name: str) -> str:
-    """A name that is safe for a folder, whether or not the file system tells capitals apart."""
+    """Return a name that is safe for a folder, whether or not the file system tells capitals apart."""
     return re.sub(r"\W+", "-", name.lower()).strip("-") or "unnamed"
 
 
 @lru_cache(maxsize=64)
 def sized(face: Face, size: int) -> ImageFont.FreeTypeFont:
+    """Load the face for drawing at a size in pixels."""
     font = ImageFont.truetype(face.path, size, face.index)
     if face.axes:
         font.set_variation_by_axes(list(face.axes))
@@ -69,19 +74,19 @@ def sized(face: Face, size: int) -> ImageFont.FreeTypeFont:
 
 
 def default_faces() -> list[Face]:
-    """Five faces, for pages and lines."""
+    """Return five installed faces, for pages and lines."""
     return find_faces(map(_matplotlib_font, PAGE_FONTS))[0]
 
 
 def default_families() -> list[Face]:
-    """The regular, bold and italic faces of eleven families, for glyphs."""
+    """Return the regular, bold and italic faces of eleven families, for glyphs."""
     packaged = [Path(str(files(f"fontpkg_{name}"))) for name in PACKAGED_FAMILIES]
     faces, _ = find_faces([*map(_matplotlib_font, MATPLOTLIB_FAMILIES), *packaged])
     return [face for face in faces if face.weight in (400, 700)]
 
 
 def find_faces(paths: Iterable[Path]) -> tuple[list[Face], list[str]]:
-    """Every face of each file named or found below a folder named, and notes on what was passed over."""
+    """Read the faces of font files and of folders of them. Also returns notes on what was skipped."""
     faces: dict[str, Face] = {}
     broken, repeated = [], []
     for path in paths:
@@ -110,6 +115,7 @@ def find_faces(paths: Iterable[Path]) -> tuple[list[Face], list[str]]:
 
 
 def read_faces(path: Path) -> list[Face]:
+    """Read every face of one font file."""
     try:
         with path.open("rb") as file:
             several = path.suffix.lower() in COLLECTION_SUFFIXES

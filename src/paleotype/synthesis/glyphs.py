@@ -10,7 +10,7 @@ import numpy as np
 from paleotype.io.scan import Grey
 from paleotype.synthesis.alphabets import Alphabet, Form
 from paleotype.synthesis.damage import scan_badly
-from paleotype.synthesis.drawing import EM, repertoire
+from paleotype.synthesis.drawing import EM, check_shaping, repertoire
 from paleotype.synthesis.fonts import Face, slug
 
 TYPE_SIZE = 0.66  # of the picture's side
@@ -25,6 +25,7 @@ Plan = dict[str, Counter[tuple[Face, Form]]]
 def plan_glyphs(alphabet: Alphabet, faces: Sequence[Face], count: int) -> Plan:
     """Deal the pictures evenly to classes, a class's to families, and a family's to its faces."""
     texts = [form.text for forms in alphabet.values() for form in forms]
+    check_shaping("".join(texts))
     known = {face: repertoire(face, texts) for face in faces}
     choices: dict[str, dict[str, list[tuple[Face, Form]]]] = defaultdict(lambda: defaultdict(list))
     for label, forms in alphabet.items():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 from skimage.morphology import skeletonize
 
 from paleotype.io.scan import Grey
@@ -18,6 +19,12 @@ STROKES_HOLD_WITHIN = 0.045 * EM  # a moved stroke drags what lies this near, so
 WAVES = ((1.1 * EM, 0.028 * EM), (0.45 * EM, 0.009 * EM))  # length and height, of the elastic warp
 OVERSHOOT, LEVEL_OVERSHOOT = 0.03 * EM, 0.11 * EM
 PEN_RADIUS = (0.013, 0.058)  # as a share of the glyph's longer side
+ROUNDING = 0.12  # of an em: how far from a corner the pen starts to turn
+PARTS, PART_REACH, PART_CHANGE = (
+    4,
+    (0.15, 0.45),
+    0.45,
+)  # how many parts change, their size in ems, and how much
 MOST_INK = 0.36  # of the room around a glyph; an intricate one would become a blot
 
 
@@ -33,16 +40,27 @@ class End:
 
 @dataclass(frozen=True)
 class Skeleton:
+    """The centre lines of a glyph, as points that belong to strokes."""
+
     points: np.ndarray  # x and y, about the middle
     pulls: np.ndarray  # how far each point follows each stroke
     centres: np.ndarray
     ends: list[End]
 
 
-def handwritten(ink: Grey, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+def handwritten(
+    ink: Grey, size: int, random: np.random.Generator, freedom: float = 0
+) -> Iterator[np.ndarray]:
+    """Yield endless pictures of a drawn glyph, each as another hand might write it.
+
+    With a `freedom` of up to 1, corners are also rounded, and parts change their size and place.
+    """
     skeleton = _skeleton(ink)
     while True:
-        points = _warped(_jittered(skeleton, random), random)
+        points = _jittered(skeleton, random)
+        if freedom:
+            points = _loosened(points, freedom, random)
+        points = _warped(points, random)
         yield 255 - cv2.resize(_penned(points, random), (size, size), interpolation=cv2.INTER_AREA)
 
 
@@ -99,6 +117,21 @@ def _jittered(skeleton: Skeleton, random: np.random.Generator) -> np.ndarray:
         else:
             kept &= end.distances >= min(-length, 0.4 * np.isfinite(end.distances).sum())
     return np.concatenate([points[kept], *added])
+
+
+def _loosened(points: np.ndarray, freedom: float, random: np.random.Generator) -> np.ndarray:
+    """Round the corners, then swell or shrink a few parts, such as a loop, and push them aside."""
+    reach = random.uniform(0.01, ROUNDING * freedom + 0.01) * EM
+    anchors = points[::3]
+    nearness = np.exp(-cdist(points, anchors, "sqeuclidean").astype(np.float32) / reach**2) + 1e-12
+    points = (points + nearness @ anchors / nearness.sum(axis=1, keepdims=True)) / 2
+    for _ in range(PARTS):
+        offsets = points - points[random.integers(len(points))]
+        reach = random.uniform(*PART_REACH) * EM
+        growth, push = np.clip(random.normal(0, PART_CHANGE * freedom, (2, 2)), -0.7, 0.7)
+        pull = np.exp(-np.square(offsets / reach).sum(axis=1, keepdims=True))
+        points = points + pull * (offsets * growth + push * reach / 2)
+    return points
 
 
 def _warped(points: np.ndarray, random: np.random.Generator) -> np.ndarray:

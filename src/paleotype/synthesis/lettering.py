@@ -23,7 +23,9 @@ NIBS = (np.eye(3, dtype=np.uint8)[::-1], np.eye(2, dtype=np.uint8)[::-1], np.one
 
 
 @dataclass(frozen=True)
-class Sort:
+class DrawnLetter:
+    """One drawn letter of a face."""
+
     letter: int  # its place in LETTERS
     ink: Grey
     width: float
@@ -31,48 +33,55 @@ class Sort:
 
 @dataclass(frozen=True)
 class Sheet:
+    """Lines of random letters, from which patches are cut."""
+
     ink: Grey
     letters: Grey  # at each pixel, 1 + the place in LETTERS; 0 between words and lines
 
 
-def cast(face: Face) -> list[Sort]:
-    """Each letter that the face has, at one x-height; none if it is not a Latin face."""
+def draw_letters(face: Face) -> list[DrawnLetter]:
+    """Draw each letter that the face has, at one x-height; none if it is not a Latin face."""
     drawn = repertoire(face, [LETTERS])
     if not drawn.issuperset(SHORT_LETTERS):
         return []
     height = np.median([-sized(face, 100).getbbox(letter, anchor="ls")[1] for letter in SHORT_LETTERS])
     font = sized(face, round(100 * X_HEIGHT / max(height, X_HEIGHT)))
-    sorts = []
+    drawn_letters = []
     for letter in sorted(drawn):
         body = Image.new("L", (BODY_WIDTH, BODY_HEIGHT))
         ImageDraw.Draw(body).text((LEFT, BASELINE), letter, 255, font, anchor="ls")
-        sorts.append(Sort(LETTERS.index(letter), np.asarray(body), min(45, font.getlength(letter))))
-    return sorts
+        drawn_letters.append(
+            DrawnLetter(LETTERS.index(letter), np.asarray(body), min(45, font.getlength(letter)))
+        )
+    return drawn_letters
 
 
-def set_sheet(sorts: list[Sort], random: np.random.Generator) -> Sheet:
+def render_sheet(drawn_letters: list[DrawnLetter], random: np.random.Generator) -> Sheet:
+    """Fill a sheet with lines of random letters, unevenly spaced as by a hand."""
     ink = np.zeros((SHEET + BODY_HEIGHT + 4, SHEET + BODY_WIDTH), np.uint8)
     letters = np.zeros_like(ink)
-    chances = np.array([FREQUENCIES[sort.letter] for sort in sorts])
+    chances = np.array([FREQUENCIES[each.letter] for each in drawn_letters])
     pitch, spacing, unsteady = random.uniform((36, 0.85, 0), (64, 1.05, 1.2))
     for line in np.arange(2, SHEET, pitch).astype(int):
-        chosen = [sorts[index] for index in random.choice(len(sorts), 90, p=chances / chances.sum())]
+        chosen = [
+            drawn_letters[index] for index in random.choice(len(drawn_letters), 90, p=chances / chances.sum())
+        ]
         spaces = random.uniform(3, 14, 90) * (random.random(90) < 0.2)
-        widths = np.array([sort.width for sort in chosen]) * spacing + random.normal(0, 0.6 * unsteady, 90)
+        widths = np.array([each.width for each in chosen]) * spacing + random.normal(0, 0.6 * unsteady, 90)
         ends = np.cumsum(np.maximum(widths, 3) + spaces).astype(int)
         tops = line + random.normal(0, unsteady, 90).clip(-2, 2).round().astype(int)
-        for sort, left, top in zip(chosen, [0, *ends[ends < SHEET]], tops, strict=False):
+        for each, left, top in zip(chosen, [0, *ends[ends < SHEET]], tops, strict=False):
             body = ink[top : top + BODY_HEIGHT, left : left + BODY_WIDTH]
-            np.maximum(body, sort.ink, out=body)
+            np.maximum(body, each.ink, out=body)
             band = letters[top + BASELINE - X_HEIGHT - 4 : top + BASELINE + 4]
-            band[:, left + LEFT : left + LEFT + int(sort.width) + 1] = sort.letter + 1
+            band[:, left + LEFT : left + LEFT + int(each.width) + 1] = each.letter + 1
     broad = cv2.dilate(ink, NIBS[random.integers(len(NIBS))].copy()) if random.random() < 0.6 else ink
     soft = np.asarray(cv2.GaussianBlur(broad, (0, 0), random.uniform(0.7, 1.3)), np.uint8)
     return Sheet(soft, letters)
 
 
 def cut_patch(sheet: Sheet, side: int, random: np.random.Generator) -> tuple[Grey, Grey]:
-    """A patch, warped as by a hand and inked on uneven paper, and the letter at each of its pixels."""
+    """Cut a warped patch on uneven paper. Returns its pixels, and the letter at each of them."""
 
     def waves(pixels: int) -> np.ndarray:
         return mottle(side, side, side // pixels, random)
@@ -88,3 +97,6 @@ def cut_patch(sheet: Sheet, side: int, random: np.random.Generator) -> tuple[Gre
     paper = 215 + random.uniform(0, 8) * waves(12) + random.uniform(0, 6) * waves(3)
     pixels = paper - 170 * ink * (1 + random.uniform(0, 0.2) * waves(7))
     return pixels.clip(0, 255).astype(np.uint8), np.asarray(letters, np.uint8)
+
+
+Sort, cast, set_sheet = DrawnLetter, draw_letters, render_sheet  # until their callers have switched

@@ -25,6 +25,8 @@ class Hand:
 
 @dataclass(frozen=True)
 class Book:
+    """The design that the pages of one book share. Lengths are in pixels."""
+
     hands: tuple[Hand, ...]  # one, or two for pages that mix faces
     right_to_left: bool
     width: int
@@ -41,12 +43,14 @@ class Book:
 
 @dataclass(frozen=True)
 class Page:
+    """A rendered page, and which face is where on it."""
+
     pixels: Grey
     faces: np.ndarray  # for each pixel, the place in `Book.hands` of the line that it is in, or NO_TEXT
 
     @property
     def shares(self) -> np.ndarray:
-        """Of the written area, for each hand."""
+        """Each face's share of the written area."""
         areas = np.bincount(self.faces[self.faces != NO_TEXT])
         return areas / areas.sum()
 
@@ -54,7 +58,7 @@ class Page:
 def design_book(
     hands: tuple[Hand, ...], right_to_left: bool, height: int, random: np.random.Generator
 ) -> Book:
-    """Nothing but the font depends on the class, so that nothing else gives it away."""
+    """Choose a book's paper, ink and layout at random, so that only the font gives its class away."""
     # Type shrinks more slowly than the page, so that small pages stay legible.
     type_size = round(height**0.5 * random.uniform(0.62, 0.92))
     height = round(height * random.uniform(0.9, 1.0))
@@ -78,7 +82,7 @@ def design_book(
 def design_lines(
     hands: tuple[Hand, ...], right_to_left: bool, height: int, random: np.random.Generator
 ) -> Book:
-    """A book of which only single lines are seen, each `height` high."""
+    """Design a book of which only single lines are seen, each `height` high."""
     book = design_book(hands, right_to_left, height, random)
     type_size = round(height * random.uniform(0.38, 0.49))
     width = round(type_size * random.uniform(14, 26))
@@ -86,6 +90,7 @@ def design_lines(
 
 
 def render_page(book: Book, random: np.random.Generator) -> Page:
+    """Render a slightly skewed page of random words."""
     skew = cv2.getRotationMatrix2D((book.width / 2, book.height / 2), random.normal(0, 0.4), 1)
     skew[:, 2] = skew[:, 2] + random.uniform(-0.3, 0.3, 2) * book.margin
     coverage, faces = _set_type(book, random)
@@ -95,7 +100,7 @@ def render_page(book: Book, random: np.random.Generator) -> Page:
 
 
 def render_line(book: Book, random: np.random.Generator) -> Grey:
-    """Cut close around its words, as a line segmenter would."""
+    """Render a line of random words, cut close around them as a line segmenter would."""
     line = _set_line(book, book.hands[0], book.width, random)
     left, _, width, _ = cv2.boundingRect(line)
     spare = book.height - len(line)

@@ -16,7 +16,7 @@ LONGEST_WORD, PIECE = 24, 4  # letters
 
 
 def mock_latin(count: int = 1200) -> tuple[str, ...]:
-    """Meaningless words with the look of Latin, some with a capital or a stop."""
+    """Make up meaningless words with the look of Latin, some with a capital or a stop."""
     random = np.random.default_rng(0)
 
     def word() -> str:
@@ -30,6 +30,7 @@ def mock_latin(count: int = 1200) -> tuple[str, ...]:
 
 
 def words_of(text: str) -> tuple[str, ...]:
+    """Split a text into the words to draw."""
     check_shaping(text)
     words = tuple(piece for word in unicodedata.normalize("NFC", text).split() for piece in _pieces(word))
     if not words:
@@ -45,6 +46,7 @@ def _pieces(word: str) -> Iterator[str]:
 
 
 def runs_right_to_left(words: Sequence[str]) -> bool:
+    """Tell whether more of the words are written from the right than from the left."""
     directions = [unicodedata.bidirectional(word[0]) for word in words]
     return directions.count("R") + directions.count("AL") > directions.count("L")
 
