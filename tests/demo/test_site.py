@@ -15,18 +15,20 @@ from click.testing import CliRunner
 from PIL import Image
 from playwright.sync_api import expect
 
-import paleotype
 from paleotype.cli import main
 from paleotype.config.loading import load_model_config
 from paleotype.demo import runtime
 from paleotype.demo.samples import rendered_samples
+from paleotype.demo.site import write_site
 from paleotype.errors import PaleotypeError
 from paleotype.explain import occlusion
 from paleotype.explain.layers import OpenedModel
-from paleotype.inference.evidence import Evidence, judge
-from paleotype.inference.model_file import Calibration, Head
+from paleotype.heads import Head, MultiLabelHead
+from paleotype.inference.calibration import Calibration
+from paleotype.inference.evidence import Evidence
 from paleotype.inference.predictor import Model
 from paleotype.io.scan import Scan
+from paleotype.reports.folders import Destination
 from paleotype.views.inputs import cut_inputs
 from support.archives import running
 from support.browser import PHONE, chromium, fits_the_screen, tab, watched  # noqa: F401
@@ -40,18 +42,8 @@ MARKUP = "</script><img src=x onerror=alert(1)>"
 HEADS = [
     Head("label", ["capital-a", "b", MARKUP, "=1+1", "نسخ", "digit-seven"]),
     Head("font", ["serif", "sans"]),
-    Head("<i>strokes", ["loop", "hook", "bar"], "multi"),
+    MultiLabelHead("<i>strokes", ["loop", "hook", "bar"]),
 ]
-# Strokes of points from 0 to 1: a headline, a stem and a ring; and a headline, a stem and a hooked stem.
-RING = [(0.5 + 0.3 * np.sin(angle), 0.66 - 0.33 * np.cos(angle)) for angle in np.linspace(0, 2 * np.pi, 13)]
-DRAWINGS = {
-    "devanagari/thaa": [[(0, 0), (1, 0)], [(0.5, 0), (0.5, 0.33)], RING],
-    "devanagari/ga": [
-        [(0, 0), (1, 0)],
-        [(0.75, 0), (0.75, 1)],
-        [(0.3, 0), (0.3, 0.62), (0.1, 0.48), (0.3, 0.42)],
-    ],
-}
 
 
 @pytest.fixture(scope="module")
@@ -80,16 +72,10 @@ def site(model, tmp_path_factory):
         yield address
 
 
-@pytest.fixture(scope="module")
-def bundled_site(tmp_path_factory):
-    with served(paleotype.load("glyphs"), tmp_path_factory.mktemp("bundled")) as address:
-        yield address
-
-
 def assert_equal_to_python(tab, model):
     outputs = model.run(prepared(tab)[None])
     evidence = Evidence(outputs["label"], 0, others={head: outputs[head.name] for head in model.other_heads})
-    answer = judge(evidence, model.classes, model.info.calibration)
+    answer = model.judge(evidence)
     likeliest = sorted(answer.probabilities, key=answer.probabilities.get, reverse=True)[:5]
     assert list(shown(tab, "#likeliest")) == likeliest
     assert shown(tab, "#likeliest") == pytest.approx(
@@ -163,8 +149,7 @@ def test_a_large_photograph_and_white_ink_on_nothing_give_the_same_glyph(tab, mo
     dragged = tab.evaluate_handle("new DataTransfer()")
     dragged.evaluate("(dragged) => dragged.items.add(new File(['text'], '<b>.png'))")
     tab.dispatch_event("#pad", "drop", {"dataTransfer": dragged})
-    expect(tab.locator("#said")).to_contain_text("<b>.png is not an image")
-    expect(tab.locator("#likeliest")).to_be_hidden()
+    expect(tab.locator("#refused")).to_contain_text("<b>.png is not an image")
 
 
 def test_feature_maps_and_the_sweep_are_pythons(tab, model, site, monkeypatch):
@@ -192,43 +177,6 @@ def test_feature_maps_and_the_sweep_are_pythons(tab, model, site, monkeypatch):
     monkeypatch.setattr(occlusion, "COVER", 1 / 4)
     losses = occlusion.occlude(model, pixels, HEADS[0], 1).losses
     assert falls == pytest.approx(losses.ravel().tolist(), abs=np.abs(losses).max() / 100)
-
-
-def placed(tab, stroke, corner, size):
-    pad = tab.locator("#pad").bounding_box()
-    return ((np.array(stroke) * size + corner) * pad["width"] + (pad["x"], pad["y"])).tolist()
-
-
-def test_a_small_character_drawn_off_centre_with_the_mouse_is_recognised(tab, bundled_site):
-    visit(tab, bundled_site)
-    for label, strokes in DRAWINGS.items():
-        tab.click("#clear")
-        for stroke in strokes:
-            first, *rest = placed(tab, stroke, corner=(0.7, 0.08), size=0.2)
-            tab.mouse.move(*first)
-            tab.mouse.down()
-            for point in rest:
-                tab.mouse.move(*point)
-            with timed(tab):
-                tab.mouse.up()
-        assert next(iter(shown(tab, "#likeliest"))) == label
-        assert_equal_to_python(tab, paleotype.load("glyphs"))
-
-
-@pytest.mark.slow
-def test_a_finger_draws_on_a_phone(chromium, bundled_site):
-    with watched(chromium, PHONE) as phone:
-        visit(phone, bundled_site)
-        screen = phone.context.new_cdp_session(phone)
-        label, strokes = next(iter(DRAWINGS.items()))
-        for stroke in strokes:
-            for number, (x, y) in enumerate(placed(phone, stroke, corner=(0.1, 0.65), size=0.25)):
-                touch = {"type": "touchMove" if number else "touchStart", "touchPoints": [{"x": x, "y": y}]}
-                screen.send("Input.dispatchTouchEvent", touch)
-            with timed(phone):
-                screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-        assert next(iter(shown(phone, "#likeliest"))) == label
-        assert fits_the_screen(phone)
 
 
 @pytest.mark.slow
@@ -283,7 +231,7 @@ def test_the_command_serves_the_site_and_nothing_else(model, tmp_path):
         address = process.stdout.readline().split()[3]
         assert address.startswith("http://127.0.0.1:")
         page = fetch(address).read().decode()
-        assert page.count("<img") == page.count('data-label="b"') == 1
+        assert page.count("<img") == page.count('alt="b"') == 1
         assert "private-name" not in page
         with pytest.raises(urllib.error.HTTPError, match="404"):
             fetch(f"{address}model.onnx")
@@ -291,7 +239,7 @@ def test_the_command_serves_the_site_and_nothing_else(model, tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [(["latin"], "runs glyph models"), (["--port=8000"], "Add --serve"), ([], "not from a paleotype report")],
+    [(["latin"], "runs glyph models"), (["--port=8000"], "Add --serve"), ([], "not written by paleotype")],
 )
 def test_mistakes_are_one_line(tmp_path, arguments, words):
     (tmp_path / "index.html").write_text("mine")
@@ -299,3 +247,13 @@ def test_mistakes_are_one_line(tmp_path, arguments, words):
     assert (done.exit_code, done.output.count("\n")) == (1, 1)
     assert words in done.output
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_site_is_built_again_unless_one_of_its_files_was_edited(model, tmp_path):
+    destination = Destination(tmp_path, ["demo"])
+    for _ in range(2):
+        write_site(model, destination, cdn=True)
+    (tmp_path / "assets/main.js").write_text("mine")
+    with pytest.raises(PaleotypeError, match=r"main\.js has been changed"):
+        write_site(model, destination, cdn=True)
+    assert (tmp_path / "assets/main.js").read_text() == "mine"

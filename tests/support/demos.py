@@ -47,6 +47,23 @@ def open_image(tab, pixels):
         tab.set_input_files("#file", {"name": "a.png", "mimeType": "image/png", "buffer": content.getvalue()})
 
 
+def on_pad(tab, points):
+    """From shares of the pad to places in the window."""
+    pad = tab.locator("#pad").bounding_box()
+    return (np.array(points) * pad["width"] + (pad["x"], pad["y"])).tolist()
+
+
+def drag(tab, points):
+    """Over the pad, with the mouse."""
+    first, *rest = on_pad(tab, points)
+    tab.mouse.move(*first)
+    tab.mouse.down()
+    for point in rest:
+        tab.mouse.move(*point)
+    with timed(tab):
+        tab.mouse.up()
+
+
 def reds(tab, selector):
     """The red of each pixel of those canvases: (canvases, rows, columns)."""
     read = "(each) => [...each.getContext('2d').getImageData(0, 0, each.width, each.height).data]"

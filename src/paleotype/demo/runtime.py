@@ -18,6 +18,8 @@ NPM_SECONDS = 300
 
 @dataclass(frozen=True)
 class Part:
+    """One file of onnxruntime-web."""
+
     packaged: str  # its name in the package's dist/
     name: str  # in the site; not every server knows that .mjs is JavaScript
     integrity: str
@@ -33,7 +35,7 @@ PARTS = (SCRIPT, ENGINE)
 
 
 def fetch_runtime() -> dict[Part, bytes]:
-    """From the cache, or else from whatever registry the user's npm is set to."""
+    """Return the runtime's files, from the cache or else from whatever registry the user's npm uses."""
     cached = {part: cache_folder() / PACKAGE / part.packaged for part in PARTS}
     contents = {part: path.read_bytes() for part, path in cached.items() if path.is_file()}
     if not _is_pinned(contents):

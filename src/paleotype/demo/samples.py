@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,8 @@ from paleotype.io.folders import find_images
 from paleotype.io.pages import file_page
 from paleotype.io.pictures import faithful_uri, fitted
 from paleotype.io.scan import Grey
-from paleotype.synthesis.alphabets import Alphabet, Form, class_name, read_alphabet
+from paleotype.synthesis.alphabets import Alphabet, Form, read_alphabet
+from paleotype.synthesis.characters import characters_of
 from paleotype.synthesis.drawing import draw, repertoire
 from paleotype.synthesis.fonts import Face, default_faces, find_faces
 from paleotype.synthesis.glyphs import DISTORTIONS
@@ -29,31 +31,31 @@ SHEET = Path(__file__).with_name("modi-devanagari.png")
 
 @dataclass(frozen=True)
 class Sample:
+    """A picture to offer, and its class if that is known."""
+
     pixels: Grey
     label: str | None
 
     @property
     def picture(self) -> str:
-        """The pixels alone: the site holds nothing else of the user's file."""
+        """A data URI of the pixels alone, so that the site holds nothing else of the user's file."""
         return faithful_uri(self.pixels)
 
 
 def rendered_samples(model: Model) -> list[Sample]:
-    """Of the classes that are a character, or are named as `paleotype render` names one."""
+    """Return a picture of each class that names a character, if the bundled sheet or DejaVu Sans has it."""
+    characters = dict(islice(characters_of(model.classes).items(), MOST_SAMPLES))
     with Image.open(SHEET) as sheet:
-        labels = json.loads(sheet.info["labels"])
-        ready = list(map(Sample, np.vsplit(np.asarray(sheet), len(labels)), labels))
-    faces = default_faces()[:1]
-    named = {class_name(character): character for character in faces[0].characters}
-    characters = {label: label if len(label) == 1 else named.get(label) for label in model.classes}
-    alphabet = {label: [Form(text)] for label, text in characters.items() if text}
-    return [*(sample for sample in ready if sample.label in model.classes), *_render(alphabet, faces)][
-        :MOST_SAMPLES
-    ]
+        on_sheet = characters_of(json.loads(sheet.info["labels"])).values()
+        ready = dict(zip(on_sheet, np.vsplit(np.asarray(sheet), len(on_sheet)), strict=True))
+    others = {label: [Form(each.text)] for label, each in characters.items() if each not in ready}
+    labels = {each: label for label, each in characters.items()}
+    samples = [Sample(pixels, labels[each]) for each, pixels in ready.items() if each in labels]
+    return [*samples, *_render(others, default_faces()[:1])]
 
 
 def own_samples(source: Path, model: Model) -> list[Sample]:
-    """One image of each folder, or all the images of a single folder."""
+    """Read one image of each folder, or all the images of a single folder."""
     folders: dict[Path, list[Path]] = {}
     for path in find_images([source]):
         folders.setdefault(path.parent, []).append(path)

@@ -1,4 +1,4 @@
-"""The site on this machine alone."""
+"""A web server that gives the site to this machine alone."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -24,6 +24,7 @@ class SiteHandler(SimpleHTTPRequestHandler):
         super().__init__(*arguments, directory=str(folder))
 
     def send_head(self) -> BinaryIO | None:
+        """Start the response, which is 404 for anything but a file of the site."""
         # Under another host's name, the request is from a web page that has pointed its name here.
         host = self.headers.get("Host", "").partition(":")[0]
         if host in (LOOPBACK, "localhost") and urlsplit(self.path).path in self._paths:
@@ -32,11 +33,11 @@ class SiteHandler(SimpleHTTPRequestHandler):
         return None
 
     def log_message(self, format: str, *arguments: Any) -> None:
-        pass
+        """Log nothing."""
 
 
 def site_server(folder: Path, names: Iterable[str], port: int = 0) -> ThreadingHTTPServer:
-    """With port 0, on any that is free."""
+    """Make a loopback server for the named files of a folder. Port 0 is any that is free."""
     try:
         return ThreadingHTTPServer((LOOPBACK, port), partial(SiteHandler, folder=folder, names=list(names)))
     except OSError as error:
@@ -46,4 +47,5 @@ def site_server(folder: Path, names: Iterable[str], port: int = 0) -> ThreadingH
 
 
 def address_of(server: ThreadingHTTPServer) -> str:
+    """Return the URL at which the server gives the site."""
     return f"http://{LOOPBACK}:{server.server_port}/"

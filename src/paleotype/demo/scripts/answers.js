@@ -4,22 +4,20 @@ import { byId, chance, counted, element, isolated } from "./elements.js";
 import { greatest } from "./filters.js";
 import { probabilities } from "./network.js";
 import { BLUE, paint, tint } from "./pictures.js";
+import { exampleOf } from "./verdict.js";
 
 const SHOWN = { main: 5, other: 3, multi: 16 };
 const MOST_MAPS = 128;
 
-export function showAnswers(outputs, heads) {
+export function showAnswers(outputs, { heads, classes }) {
   const [main, ...others] = heads.map((head, place) => {
     const chances = probabilities(outputs[head.name].data, head).map((share, at) => [head.classes[at], share]);
     const shown = head.kind === "multi" ? SHOWN.multi : place ? SHOWN.other : SHOWN.main;
     return chances.sort(([, one], [, other]) => other - one).slice(0, shown);
   });
-  const samples = [...document.querySelectorAll("#samples img[data-label]")];
-  const example = (label) => {
-    const sample = samples.find((each) => each.dataset.label === label);
-    return element("span", { className: "example" }, sample ? element("img", { src: sample.src, alt: "" }) : null);
-  };
-  byId("likeliest").replaceChildren(...main.map((pair) => row(pair, samples.length ? example(pair[0]) : null)));
+  const pictured = Object.values(classes).some(({ picture, text }) => picture || text);
+  const likely = (pair) => row(pair, pictured ? exampleOf(classes[pair[0]]) : null, classes[pair[0]].name);
+  byId("likeliest").replaceChildren(...main.map(likely));
   const section = (chances, place) => {
     const { name, kind } = heads[place + 1];
     const remark = kind === "multi" ? element("small", {}, " each present or not") : null;
@@ -30,8 +28,9 @@ export function showAnswers(outputs, heads) {
   return main[0];
 }
 
-function row([label, probability], picture = null) {
+function row([label, probability], picture = null, name = null) {
   const item = element("li", {}, picture, chance(label, probability));
+  if (name) item.querySelector("bdi").replaceChildren(element("span", { className: "name" }, name), element("small", {}, label));
   Object.assign(item.dataset, { label, probability });
   return item;
 }

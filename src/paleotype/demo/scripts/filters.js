@@ -25,6 +25,21 @@ export function cropped(source, left, top, right, bottom) {
   return part;
 }
 
+/** With its edges repeated for `reach` pixels on every side. */
+export function padded(source, reach) {
+  return separably(source, (length) => {
+    const longer = new Float32Array(length + 2 * reach);
+    return (row) => {
+      longer.fill(row[0], 0, reach).fill(row[length - 1], reach + length).set(row, reach);
+      return longer;
+    };
+  });
+}
+
+export function transposed({ width, height, data }) {
+  return mapped(image(height, width), (_, place) => data[(place % height) * width + Math.floor(place / height)]);
+}
+
 /** Filter each row, then each column. `filterFor` takes their length, and gives a filter that may reuse its arrays. */
 export function separably(source, filterFor) {
   const turned = ({ width, height, data }) => {
@@ -60,6 +75,9 @@ export function blurred(source, reach, repeat = false) {
   });
 }
 
+/** The mean of 3 × 3 pixels, in whole levels. */
+export const smoothed = (source) => mapped(blurred(source, 1, true), Math.round);
+
 /** The greatest within `reach`, or with a `sign` of -1, the least. */
 export function dilated(source, reach, sign = 1) {
   // Van Herk's way: with the row cut in blocks of a window's span, each window is the end of one and the start of the next.
@@ -80,6 +98,9 @@ export function dilated(source, reach, sign = 1) {
   });
 }
 
+/** Without whatever is dark and narrower than twice `reach`. */
+export const closed = (source, reach) => dilated(dilated(source, reach), reach, -1);
+
 /** The level that is `rank`th from the lowest, of whole levels from 0 to 255. */
 export function ranked(levels, rank) {
   const counts = new Uint32Array(256);
@@ -88,15 +109,16 @@ export function ranked(levels, rank) {
   return counts.findIndex((count) => (below += count) > rank);
 }
 
-/** The box and area of each set of non-zero pixels that touch, by a side or a corner. */
+/** The box and area of each set of non-zero pixels that touch, by a side or a corner, and each pixel's part, from 1. */
 export function connectedParts({ width, height, data }) {
   const left = new Uint8Array(data);
-  const parts = [];
+  const [parts, numbers] = [[], image(width, height)];
   for (let seed = left.indexOf(1); seed >= 0; seed = left.indexOf(1, seed)) {
     const part = { start: [width, height], end: [0, 0], area: 0 };
     left[seed] = 0;
     for (const waiting = [seed]; waiting.length; part.area++) {
       const place = waiting.pop();
+      numbers.data[place] = parts.length + 1;
       const x = place % width;
       const y = (place - x) / width;
       part.start[0] = Math.min(part.start[0], x);
@@ -112,5 +134,14 @@ export function connectedParts({ width, height, data }) {
     }
     parts.push(part);
   }
-  return parts;
+  return { parts, numbers };
 }
+
+/** Left, top, right and bottom. */
+export function boxAround(parts) {
+  const starts = [0, 1].map((axis) => 0 - greatest(parts.map((part) => -part.start[axis])));
+  return [...starts, ...[0, 1].map((axis) => greatest(parts.map((part) => part.end[axis])))];
+}
+
+/** Below zero where they overlap. */
+export const gapBetween = ({ start, end }, box) => Math.max(box[0] - end[0], box[1] - end[1], start[0] - box[2], start[1] - box[3]);

@@ -6,8 +6,12 @@ import { image } from "./filters.js";
 import { Network } from "./network.js";
 import { paintFalls, sweep } from "./occlusion.js";
 import { Pad } from "./pad.js";
-import { greyOf, paintGrey } from "./pictures.js";
+import { greyOf, paintGrey, partOf } from "./pictures.js";
+import { statusOf } from "./status.js";
+import { say, showVerdict } from "./verdict.js";
 import { prepare } from "./view.js";
+
+const LARGEST_PICTURE = 2048; // pixels on the longer side; a larger one is halved, to spare a phone's memory
 
 export const settings = JSON.parse(byId("settings").textContent);
 export const network = await Network.load(settings);
@@ -17,30 +21,40 @@ const pad = new Pad(byId("pad"), read);
 const samples = document.querySelectorAll("#samples input");
 let current = null; // the input in view, and its likeliest label
 
-const say = (...words) => byId("said").replaceChildren(...words);
 const chosenLayer = () => layers[byId("layer").value - 1];
 const showLayerOf = (outputs, layer) => showMaps(outputs[layer], layers.indexOf(layer) + 1, layers.length);
 
-async function read(grey, sample, started = performance.now()) {
-  for (const each of samples) each.checked = each === sample;
-  const pixels = grey && prepare(grey, view);
-  const reading = (current = pixels && { pixels });
+async function read(picture) {
+  const started = performance.now();
+  showControls();
+  const reading = (current = picture && prepare(greyOf(picture), view));
   if (!reading) {
     showResults(false);
-    say(grey ? "No ink was found in that picture." : "Draw a character, pick a sample or drop an image.");
+    say(picture ? "No writing was found in that picture." : "Draw a character, pick a sample or open a photograph.");
+    if (picture) byId("said").dataset.status = "blank";
+    performance.measure("glyph", { start: started });
     return;
   }
   const layer = chosenLayer();
-  const outputs = await network.run(pixels, [...heads.map((head) => head.name), layer]);
+  const outputs = await network.run(reading.pixels, [...heads.map((head) => head.name), settings.embedding, layer]);
   if (reading !== current) return;
-  const [label, probability] = showAnswers(outputs, heads);
-  reading.label = label;
+  const best = showAnswers(outputs, settings);
+  reading.label = best[0];
   showLayerOf(outputs, layer);
-  for (const id of ["prepared", "falls"]) paintGrey(byId(id), image(view.size, view.size, pixels));
+  for (const id of ["prepared", "falls"]) paintGrey(byId(id), image(view.size, view.size, reading.pixels));
   byId("swept").textContent = "";
+  pad.markFound(reading.box);
   showResults(true);
-  say("Most like ", isolated(label), `, at ${percent(probability)}.`);
+  showVerdict(best, statusOf(best, outputs[settings.embedding].data, network.reference, settings), settings);
   performance.measure("glyph", { start: started });
+}
+
+function showControls() {
+  for (const each of samples) each.checked = each === pad.shown.sample;
+  byId("undo").disabled = !pad.canUndo;
+  byId("refused").hidden = true;
+  byId("to-draw").hidden = pad.isCropping;
+  byId("to-crop").hidden = !pad.isCropping;
 }
 
 function showResults(shown) {
@@ -68,21 +82,18 @@ async function showSweep() {
   performance.measure("sweep", { start: started });
 }
 
-/** A sample's <img>, or a file. */
+/** A sample's <img>, or a file. One that cannot be read leaves the pad and the answer as they are. */
 async function open(source, sample) {
-  const started = performance.now();
   let picture;
   try {
     await source.decode?.();
-    picture = await createImageBitmap(source);
+    picture = partOf(await createImageBitmap(source), [0, 0, 1, 1], 1, LARGEST_PICTURE);
   } catch {
-    pad.clear();
-    say(isolated(source.name), " is not an image that this browser can read. Use PNG or JPEG.");
+    byId("refused").replaceChildren(isolated(source.name), " is not an image that this browser can read. Use PNG or JPEG.");
+    byId("refused").hidden = false;
     return;
   }
-  const grey = greyOf(picture, view.long_side);
-  pad.show(grey);
-  await read(grey, sample, started);
+  pad.show(picture, sample);
 }
 
 function openFirst(files, event) {

@@ -10,13 +10,14 @@ export class Network {
   #last = Promise.resolve();
 
   static async load(settings) {
-    const { script, engine, graph } = settings.files;
-    const loading = [import(new URL(script.address, document.baseURI)), fetched(engine), fetched(graph)];
-    const [ort, wasmBinary, content] = await Promise.all(loading);
+    const { script, engine, graph, reference } = settings.files;
+    const loading = [import(new URL(script.address, document.baseURI)), fetched(engine), fetched(graph), fetched(reference)];
+    const [ort, wasmBinary, content, embeddings] = await Promise.all(loading);
     // Threads need headers that a plain file server does not send.
     Object.assign(ort.env.wasm, { wasmBinary, numThreads: 1 });
     const session = await ort.InferenceSession.create(content, { logSeverityLevel: 3 });
-    return Object.assign(new Network(), { ort, session, input: settings.input, side: settings.view.size });
+    const { input, view } = settings;
+    return Object.assign(new Network(), { ort, session, input, side: view.size, reference: new Float32Array(embeddings.buffer) });
   }
 
   /** The named outputs for prepared inputs that lie one after another in `pixels`. */

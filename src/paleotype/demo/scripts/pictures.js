@@ -1,19 +1,43 @@
 // Between the browser's pictures and arrays of numbers.
 
-import { image } from "./filters.js";
+import { image, mapped, separably } from "./filters.js";
 
 export function contextOf(width, height) {
   return new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
 }
 
-/** Halved, as a scan is when it is decoded, for as long as that leaves `longSide` pixels. */
-export function greyOf(picture, longSide) {
-  const reduction = 2 ** Math.max(0, Math.floor(Math.log2(Math.max(picture.width, picture.height) / longSide)));
-  const [width, height] = [picture.width, picture.height].map((length) => Math.ceil(length / reduction));
-  const context = contextOf(width, height);
+/** A copy of the part of a picture in a box of shares, enlarged if its short side is under `least`, and halved while its long side is over `most`. */
+export function partOf(picture, box, least, most = Infinity) {
+  const [left, top, right, bottom] = box.map((share, at) => Math.round(share * (at % 2 ? picture.height : picture.width)));
+  const sides = [right - left, bottom - top].map((length) => Math.max(length, 1));
+  const scale = Math.max(Math.min(least / Math.min(...sides), 8), 1) / 2 ** Math.max(Math.ceil(Math.log2(Math.max(...sides) / most)), 0);
+  const context = contextOf(...sides.map((length) => Math.ceil(length * scale)));
   context.imageSmoothingQuality = "high";
-  context.drawImage(picture, 0, 0, width, height);
-  const { data } = context.getImageData(0, 0, width, height);
+  context.drawImage(picture, left, top, ...sides, 0, 0, context.canvas.width, context.canvas.height);
+  return context.canvas;
+}
+
+/** Halved, as a scan is when it is decoded, for as long as that leaves `longSide` pixels. */
+export function reducedTo(grey, longSide) {
+  const { width, height } = grey;
+  const spare = Math.min(Math.max(width, height), 2 * Math.min(width, height)) / longSide;
+  const reduction = 2 ** Math.floor(Math.log2(spare));
+  if (reduction <= 1) return grey;
+  const means = separably(grey, (length) => {
+    const shorter = new Float32Array(Math.ceil(length / reduction));
+    return (row) => {
+      shorter.fill(0);
+      for (let x = 0; x < length; x++) shorter[Math.floor(x / reduction)] += row[x];
+      return shorter.map((sum, at) => sum / Math.min(reduction, length - at * reduction));
+    };
+  });
+  return mapped(means, Math.round);
+}
+
+/** The grey levels of a canvas. */
+export function greyOf(canvas) {
+  const { width, height } = canvas;
+  const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
   const grey = image(width, height);
   const levels = new Float64Array(width * height);
   let covered = 0;

@@ -1,14 +1,27 @@
-// The glyph view: polarity, crop and resize, step for step as imaging/glyph.py has them.
+// The glyph view: polarity, crop and resize, step for step as views/glyph.py has them.
 
-import { blurred, connectedParts, cropped, dilated, greatest, mapped, ranked, separably } from "./filters.js";
+import { blurred, boxAround, closed, connectedParts, cropped, dilated, gapBetween, greatest, mapped, ranked, separably } from "./filters.js";
+import { isolateCharacter } from "./photograph.js";
+import { reducedTo } from "./pictures.js";
 
-/** The model's input for a grey image, or null if it has no ink. `view` also holds glyph.py's constants. */
+/**
+ * The model's input for a grey image, and the ink's box in shares of the image; or null if there is no ink.
+ * `view` also holds the constants of the Python modules.
+ */
 export function prepare(grey, view) {
-  let ink = inkOf(grey);
+  const reduced = reducedTo(grey, view.long_side);
+  const input = cutGlyph(reduced, view);
+  const tooSmall = view.isolate && input && input.span < view.SHARP_ENOUGH * view.size;
+  return tooSmall && reduced !== grey ? cutGlyph(reducedTo(grey, 2 * view.long_side), view) : input;
+}
+
+function cutGlyph(grey, view) {
+  let ink = inkOf(view.isolate ? isolateCharacter(grey, view) : grey);
   const smooth = blurred(ink, 1, true);
   const darkest = greatest(smooth.data);
   if (darkest < view.FAINTEST_INK) return null;
-  ink = cropped(ink, ...inkBox(mapped(smooth, (level) => level > view.INK * darkest), view));
+  const box = inkBox(mapped(smooth, (level) => level > view.INK * darkest), view);
+  ink = cropped(ink, ...box);
   const longer = Math.max(ink.width, ink.height);
   const grown = Math.max(0, Math.trunc((view.pen * longer - strokeWidth(ink)) / 2 + 0.5));
   if (grown) ink = dilated(cropped(ink, -grown, -grown, ink.width + grown, ink.height + grown), grown);
@@ -18,7 +31,8 @@ export function prepare(grey, view) {
   const most = Math.max(greatest(square.data), 1e-6);
   const clipped = (level) => Math.min(Math.max((level / most - view.PAPER) / (1 - view.PAPER), 0), 1);
   const levels = mapped(square, clipped);
-  return Uint8Array.from((view.pen ? levels : sharpened(levels, view)).data, (level) => 255.5 - 255 * level);
+  const pixels = Uint8Array.from((view.pen ? levels : sharpened(levels, view)).data, (level) => 255.5 - 255 * level);
+  return { pixels, span, box: box.map((edge, at) => edge / (at % 2 ? grey.height : grey.width)) };
 }
 
 function sharpened(levels, view) {
@@ -46,7 +60,7 @@ function inkOf(grey) {
     skew += level * level * level;
   }
   const darkOnLight = skew > 0 ? mapped(grey, (level) => 255 - level) : grey;
-  const ink = mapped(dilated(dilated(darkOnLight, reach), reach, -1), (paper, place) => paper - darkOnLight.data[place]);
+  const ink = mapped(closed(darkOnLight, reach), (paper, place) => paper - darkOnLight.data[place]);
   const grain = ranked(ink.data, Math.floor(data.length / 3));
   return mapped(ink, (level) => Math.max(level - grain, 0));
 }
@@ -55,18 +69,12 @@ function inkBox(inked, view) {
   const size = [inked.width, inked.height];
   const isRuled = ({ start, end }) =>
     size.some((length, axis) => end[axis] <= view.RIM * length || start[axis] >= (1 - view.RIM) * length);
-  const all = connectedParts(inked);
+  const all = connectedParts(inked).parts;
   const parts = all.every(isRuled) ? all : all.filter((part) => !isRuled(part));
   const largest = greatest(parts.map((part) => part.area));
   const main = boxAround(parts.filter((part) => part.area >= view.MAIN_PART * largest));
   const near = view.NEAR * Math.max(main[2] - main[0], main[3] - main[1]);
-  const gap = ({ start, end }) => Math.max(main[0] - end[0], main[1] - end[1], start[0] - main[2], start[1] - main[3]);
-  return boxAround(parts.filter((part) => part.area >= view.SPECK * largest && gap(part) <= near));
-}
-
-function boxAround(parts) {
-  const starts = [0, 1].map((axis) => 0 - greatest(parts.map((part) => -part.start[axis])));
-  return [...starts, ...[0, 1].map((axis) => greatest(parts.map((part) => part.end[axis])))];
+  return boxAround(parts.filter((part) => part.area >= view.SPECK * largest && gapBetween(part, main) <= near));
 }
 
 function strokeWidth(ink) {
