@@ -57,6 +57,8 @@ def serve(
             while time.perf_counter() < started + seconds:
                 memory.append(sum(each.memory_info().rss for each in [server, *server.children(True)]))
                 time.sleep(seconds / 100)
+        own, *workers = (sum(each.cpu_times()[:2]) for each in [server, *server.children(True)])
+        print(f"HTTP took {own / (own + sum(workers)):.0%} of the service's processor time")
         return sum(count.result() for count in counts), time.perf_counter() - started, memory
     finally:
         server.terminate()

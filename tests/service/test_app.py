@@ -16,6 +16,7 @@ from click.testing import CliRunner
 
 from paleotype.cli import main
 from paleotype.service.mlflow_model import ServedModel
+from paleotype.service.openapi import FIELDS
 from support import scans
 from support.archives import make_archive, running, shared_model, wait_until
 from support.browser import chromium, tab  # noqa: F401
@@ -25,7 +26,7 @@ OF_THE_FILE = {"path", "file_stamp", "book", "location", "row_check"}
 # The real command, without the training libraries, and with a decoder that the test can kill or stall.
 SERVE = """
 import os, sys, time
-sys.modules.update(torch=None, mlflow=None, pandas=None, sklearn=None)
+sys.modules.update(torch=None, mlflow=None, pandas=None, sklearn=None, pydantic=None)
 from paleotype.cli import main
 from paleotype.service import classifier, uploads
 
@@ -136,6 +137,9 @@ def test_health_and_openapi_describe_the_answers(service, scan):
     health, api = (service.client.get(name).json() for name in ("health", "openapi.json"))
     assert (health["model"], health["classes"]) == (answer["model"], list(answer["probabilities"]))
     assert api["components"]["schemas"]["Answer"]["required"] == list(answer)
+    assert {name for name in answer if not isinstance(answer[name], str | None)} <= FIELDS.keys()
+    described = api["paths"]["/health"]["get"]["responses"]["200"]["content"]["application/json"]
+    assert described["schema"]["required"] == list(health)
     assert "multipart/form-data" in api["paths"]["/classify"]["post"]["requestBody"]["content"]
 
 

@@ -35,7 +35,6 @@ class Executor:
         self,
         function: Callable[[Item], Result],
         items: Iterable[Item],
-        on_crash: Callable[[Item], Result] | None = None,
         on_failure: Callable[[Item, str], Result] | None = None,
     ) -> Iterator[Result]:
         """Yield the result of `function`, which must pickle, for each item in order.
@@ -43,7 +42,6 @@ class Executor:
         `on_failure` answers for an item that kills its worker or exceeds the time limit, and is given the
         cause in words. Without it there is no time limit, and short work is done in this process.
         """
-        on_failure = _adapted(on_crash, on_failure)
         remaining = iter(items)
         if on_failure is None and self.scheduler is None:
             spent = 0.0
@@ -56,7 +54,7 @@ class Executor:
                     break
         if first := list(islice(remaining, 1)):
             with self.start(function) as workers:
-                yield from workers.map(chain(first, remaining), on_failure=on_failure)
+                yield from workers.map(chain(first, remaining), on_failure)
 
     @contextmanager
     def start(self, function: Callable[[Item], Result]) -> Iterator["Workers[Item, Result]"]:
@@ -86,11 +84,9 @@ class Workers(Generic[Item, Result]):
     def map(
         self,
         items: Iterable[Item],
-        on_crash: Callable[[Item], Result] | None = None,
         on_failure: Callable[[Item, str], Result] | None = None,
     ) -> Iterator[Result]:
         """Yield the function's result for each item in order, as `Executor.map` does."""
-        on_failure = _adapted(on_crash, on_failure)
         remaining, chunk_size = iter(items), 1
         sent: deque[tuple[list[Item], Future[Done]]] = deque()
         while True:
@@ -129,10 +125,6 @@ class Workers(Generic[Item, Result]):
         """Quick items travel together, so that sending them costs little beside the work."""
         fitting = int(self._pool.chunk_seconds * len(done.results) / max(done.seconds, 1e-6))
         return max(min(fitting, 4 * len(done.results), LARGEST_CHUNK), 1)
-
-
-def _adapted(on_crash: Callable | None, on_failure: Callable | None) -> Callable | None:
-    return (lambda item, cause: on_crash(item)) if on_crash else on_failure
 
 
 def _time_limit() -> float:

@@ -9,7 +9,6 @@ import threading
 import time
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
 from typing import Any
 
 import loky
@@ -46,9 +45,7 @@ class LocalPool:
         return self._all.result(future, time_limit)
 
     def run_alone(self, chunk: list[Any], time_limit: float | None) -> Done:
-        with suppress(WorkerDiedError):  # it was killed while idle, which is no fault of this chunk
-            self._solitary.warm_up()
-        return self._solitary.result(self._solitary.submit(chunk), time_limit)
+        return self._solitary.result(self._solitary.submit(chunk, once_started=True), time_limit)
 
     def close(self) -> None:
         self._all.close()
@@ -62,7 +59,8 @@ class _Processes:
         self._function, self._size = function, size
         self._pool: loky.ProcessPoolExecutor | None = None
 
-    def submit(self, chunk: list[Any]) -> Future[Done]:
+    def submit(self, chunk: list[Any], once_started: bool = False) -> Future[Done]:
+        """With `once_started`, first wait for a new worker to load the function, which is no item's time."""
         if self._pool is not None:
             try:
                 return self._pool.submit(_run, chunk)
@@ -77,11 +75,9 @@ class _Processes:
             initargs=(self._function, os.getpid(), forked),
             env=ONE_THREAD,
         )
+        if once_started:
+            self.result(self._pool.submit(_run, []), None)
         return self._pool.submit(_run, chunk)
-
-    def warm_up(self) -> None:
-        """Wait until a worker has started and loaded the function, so that no item's time runs meanwhile."""
-        self.result(self.submit([]), None)
 
     def result(self, future: Future[Done], time_limit: float | None) -> Done:
         try:

@@ -2,9 +2,10 @@
 
 import asyncio
 import hashlib
+import os
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from http import HTTPStatus
 from pathlib import Path
 
@@ -26,16 +27,13 @@ UNNAMED = "upload"
 async def received(request: Request, most_megabytes: int) -> AsyncIterator[list[Upload]]:
     """Store the request's body, or each file of its form, until the block ends."""
     request = _limited(request, most_megabytes)
-    with tempfile.TemporaryDirectory(prefix="paleotype-", ignore_cleanup_errors=True) as folder:
+    with ExitStack() as stored:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             async with request.form(max_files=MOST_FILES) as form:
                 files = (value for _, value in form.multi_items() if isinstance(value, UploadFile))
-                uploads = [
-                    await _store(_blocks(file), Path(folder, str(number)), file.filename or UNNAMED)
-                    for number, file in enumerate(files)
-                ]
+                uploads = [await _store(_blocks(file), file.filename or UNNAMED, stored) for file in files]
         else:
-            uploads = [await _store(request.stream(), Path(folder, "body"), UNNAMED)]
+            uploads = [await _store(request.stream(), UNNAMED, stored)]
         if not any(upload.size for upload in uploads):
             raise HTTPException(
                 HTTPStatus.BAD_REQUEST,
@@ -75,10 +73,11 @@ async def _blocks(file: UploadFile) -> AsyncIterator[bytes]:
         yield block
 
 
-async def _store(blocks: AsyncIterator[bytes], path: Path, name: str) -> Upload:
+async def _store(blocks: AsyncIterator[bytes], name: str, stored: ExitStack) -> Upload:
     digest = hashlib.sha256()
-    with path.open("wb") as file:
+    with tempfile.NamedTemporaryFile(prefix="paleotype-", delete=False) as file:
+        stored.callback(os.unlink, file.name)
         async for block in blocks:
             digest.update(block)
             file.write(block)
-        return Upload(FilePage(path=path, name=name), file.tell(), digest.hexdigest())
+        return Upload(FilePage(path=Path(file.name), name=name), file.tell(), digest.hexdigest())
