@@ -153,8 +153,8 @@ def _check_combination(request: Request) -> None:
     for name, others in NEEDS.items():
         if request.given(name) and not request.given(*others):
             raise PaleotypeError(f"{_flag(name)} does nothing alone. Add {' or '.join(map(_flag, others))}.")
-    layout, *others = request.given("alto", "page_xml") or [""]
-    if layout and (clashing := [*others, *request.given(*FOR_ROWS_ONLY)]):
+    layout, *second = request.given("alto", "page_xml") or [""]
+    if layout and (clashing := [*second, *request.given(*FOR_ROWS_ONLY)]):
         raise PaleotypeError(f"{_flag(layout)} does not go with {_flag(clashing[0])}. Run them one by one.")
     if layout and any(map(is_url, request.sources)):
         raise PaleotypeError(f"{_flag(layout)} reads scans on disk. Download the image, and give the file.")

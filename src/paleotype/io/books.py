@@ -57,13 +57,14 @@ def mets_pages(mets: "Mets", group: str, document: Document, downloads: Download
     """Yield each page of a METS file, by its image in one file group."""
     book = _Book(document, downloads)
     for page in mets.pages:
-        href = service = None
+        href: str | None = None
+        service = None
         if image := page.files.get(group):
             href = min(image.hrefs, key=lambda each: (not document.is_at_hand(each), not is_url(each)))
             if image.is_service:
-                from paleotype.io.remote.image_api import INFO, ImageService
+                from paleotype.io.remote.image_api import ImageService
 
-                href, service = None, ImageService(href.removesuffix(INFO).rstrip("/"))
+                href, service = None, ImageService.described(href, {}, None)
         yield book.page(page.identifier, page.label, href, service)
 
 

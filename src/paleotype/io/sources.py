@@ -116,8 +116,8 @@ class Listing:
         suffix = suffix_of(ref.name)
         with ref.open() as file:
             content = file.read(LONGEST)
-            is_document = suffix in LIST_SUFFIXES or JSON.match(content) or XML.match(content)
-            if is_document := is_document and not begins_like_a_scan(content):
+            is_text = suffix in LIST_SUFFIXES or bool(JSON.match(content) or XML.match(content))
+            if is_document := is_text and not begins_like_a_scan(content):
                 content += file.read(MOST_DOCUMENT_BYTES)
         if is_document:
             yield from self._document(content, document, depth)

@@ -18,7 +18,6 @@ from paleotype.io.pages import BytesPage, PageRef, UnreadablePage
 from paleotype.io.scan import Scan
 from paleotype.io.signatures import LONGEST, format_of
 from paleotype.parallel import Executor, Workers
-from paleotype.parallel.executor import CRASHED  # noqa: F401
 from paleotype.parallel.pool import InSteps
 
 if TYPE_CHECKING:
