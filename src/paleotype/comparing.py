@@ -109,4 +109,5 @@ def conclude(
         )
     log_comparison(experiment, pages, comparison, [report, *tables], params)
     link = leaderboard_link(experiment.store, experiment.id)
-    return ComparisonResult(comparison, report, link, best.model, address, standing)
+    models = {entrant.name: entrant.model for entrant in entrants if entrant.model}
+    return ComparisonResult(comparison, report, link, models, address, standing)

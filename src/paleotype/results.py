@@ -246,14 +246,19 @@ class ComparisonResult(Result):
     comparison: Comparison
     report: Path
     link: str  # to the runs in MLflow's interface
-    model: Model | None  # the recommended one; cross-validation keeps none
-    address: str | None  # of that model in MLflow
+    models: dict[str, Model]  # by name; cross-validation keeps none
+    address: str | None  # of the recommended model in MLflow
     standing: str  # what became of the alias champion
 
     @property
     def recommended(self) -> str:
         """Return the name of the model to use."""
         return self.comparison.recommendation.model
+
+    @property
+    def model(self) -> Model | None:
+        """Return the recommended model, ready to classify."""
+        return self.models.get(self.recommended)
 
     @property
     def reason(self) -> str:

@@ -115,13 +115,13 @@ def _reason(chosen: Candidate, others: Sequence[Candidate]) -> str:
     if difference.interval.verdict == "better":
         return f"Its log loss is clearly the lowest: {lead:.2f} below that of {rival.name}, on {basis}."
     grounds = _savings(chosen, rival)
-    if lead > 0:
-        grounds.insert(0, f"has the lower log loss, by {lead:.2g}")
+    if lead >= 0.005:
+        grounds.insert(0, f"has the lower log loss, by {lead:.2f}")
     if chosen.books > difference.books:
         grounds.append(f"was scored on more ({chosen.books:,})")
     why = f"{chosen.name} {' and '.join(grounds)}" if grounds else f"{chosen.name} is as good"
-    if lead < 0 and -lead <= NEGLIGIBLE_LOSS:
-        return f"On {basis}, the log loss of {rival.name} is lower by only {-lead:.2g}, and {why}."
+    if -NEGLIGIBLE_LOSS <= lead <= -0.005:
+        return f"On {basis}, the log loss of {rival.name} is lower by only {-lead:.2f}, and {why}."
     more = difference.books_to_settle
     outlook = (
         f"About {counted(int(float(f'{more:.2g}')), f'more {unit}')} would settle it."
