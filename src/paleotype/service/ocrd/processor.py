@@ -1,4 +1,4 @@
-"""The OCR-D processor. OCR-D's library handles the workspace, the command line and the page's image."""
+"""The OCR-D processor of paleotype, with which later steps can pick an OCR model for each line."""
 
 import io
 from collections import Counter
@@ -24,7 +24,7 @@ UNWANTED_STEPS = "binarized,grayscale_normalized,despeckled,dewarped,clipped,cro
 
 
 class PaleotypeProcessor(Processor):
-    """Tell the script or typeface of each text line or region."""
+    """Reads PAGE files with regions or lines, and writes them back with their scripts."""
 
     executable = "ocrd-paleotype"
     metadata_filename = "service/ocrd/ocrd-tool.json"
