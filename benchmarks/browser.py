@@ -16,12 +16,12 @@ from PIL import Image
 import paleotype
 from paleotype.demo.samples import rendered_samples
 from paleotype.inference.batch.previews import Preview, classify_with_preview
-from paleotype.inference.batch.rows import Row
-from paleotype.inference.batch.sources import Source
-from paleotype.inference.batch.work import HeadPrediction
+from paleotype.inference.batch.rows import row_fields, row_format
+from paleotype.inference.batch.work import PageResult
+from paleotype.inference.prediction import Prediction
 from paleotype.io.decoding import read_scan
 from paleotype.io.pages import file_page
-from paleotype.reports.review import INPUTS_PICTURE, PAGE_PICTURE, ReviewFolder
+from paleotype.reports.review import ReviewFolder
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from playwright.sync_api import Page
@@ -42,12 +42,12 @@ TO_NEXT_FRAME = """async (action) => {
 }"""
 CHOOSE = "{0}.value = '{1}'; {0}.dispatchEvent(new Event('{2}'))"
 ACTIONS = {
-    "group by book": CHOOSE.format("grouping", "book", "change"),
+    "group by book": CHOOSE.format("grouping", "book", "input"),
     "confirm a book": "document.querySelector('#groups form button').click()",
-    "group by label": CHOOSE.format("grouping", "label", "change"),
+    "group by label": CHOOSE.format("grouping", "label", "input"),
     "open a page": "document.querySelector('.card .open').click()",
     "confirm and turn": "document.getElementById('confirm').click()",
-    "close": "viewer.close()",
+    "close": "document.getElementById('close').click()",
     "search": CHOOSE.format("search", "book-7", "input"),
     "download": "download.click()",
 }
@@ -85,22 +85,25 @@ def write_review(folder: Path, count: int) -> Path:
     )
     review = ReviewFolder(folder, model)
     review.begin()
-    answers = []
+    answers, rows = [], row_format("csv", model.classes)
     for number in range(count):
         name = f"/archive/book-{number // BOOK}/{number % BOOK:04}.tif"
         label, confidence = str(random.choice(model.classes)), round(random.uniform(0.3, 1), 4)
         status = "ok" if confidence > 0.6 else "uncertain"
-        source, row = Source(name, name, "1"), Row(name, 1, 1, status, label, model.identity, "1", "")
+        source = file_page(name)
+        row = rows.row(row_fields(Prediction(status, label, path=name), 1, model.identity, "1"))
         facts = preview.facts | {"status": status, "label": label, "confidence": confidence}
-        review.keep(HeadPrediction(source, row, Preview(facts)))
+        review.keep(PageResult(source, row, Preview(facts | {"digest": f"{number:012x}"})))
         answers.append((source, [row]))
     started = time.process_time()
     review.write(answers, Path("/archive"), None)
     page = folder / "index.html"
     size, seconds = page.stat().st_size / 1e6, time.process_time() - started
     print(f"review of {count:,} pages: {size:.1f} MB, written in {seconds:.1f} s of CPU")
-    for ending, content in {PAGE_PICTURE: preview.page, INPUTS_PICTURE: preview.inputs}.items():
-        for number, listed in enumerate(listed_pages(page)):
+    pages = listed_pages(page)
+    for kind, content in preview.pictures.items():
+        ending = f".{kind}.thm"
+        for number, listed in enumerate(pages):
             if number % 10_000 == 0:  # a file can have only so many links
                 (original := folder / f"{number}{ending}").write_bytes(content)
             (folder / f"{listed['preview']}{ending}").hardlink_to(original)
@@ -117,17 +120,22 @@ def time_review(tab: Page, page: Path, count: int) -> None:
     tab.set_input_files("#table", table)
     tab.wait_for_selector("#said:has-text('Loaded')")
     print(f"  load a table: {1000 * (time.perf_counter() - started):.0f} ms")
+    tab.reload()
+    print(f"  load with those decisions: {tab.evaluate('performance.now()'):.0f} ms")
+    stored = tab.evaluate("Object.values(localStorage).join('').length")
+    print(f"  stored: {stored:,} characters")
     for name, action in ACTIONS.items():
         print(f"  {name}: {tab.evaluate(f'({TO_NEXT_FRAME})(() => {{ {action} }})'):.0f} ms")
 
 
 @click.command()
-@click.option("--model", default="glyphs", help="A glyph model whose classes can be rendered.")
+@click.option("--model", default="glyphs", help="A glyph model for the demo; an empty name leaves it out.")
 @click.option("--pages", default=20_000, help="On the review page; 0 leaves it out.")
 def main(model: str, pages: int) -> None:
     with tempfile.TemporaryDirectory() as folder, launched() as browser, watched(browser) as tab:
         print(f"Chromium {browser.version}")
-        time_demo(tab, model, Path(folder, "demo"))
+        if model:
+            time_demo(tab, model, Path(folder, "demo"))
         if pages:
             time_review(tab, write_review(Path(folder, "review"), pages), pages)
 

@@ -8,23 +8,25 @@ from click.testing import CliRunner
 from mlflow import MlflowClient
 from PIL import Image
 
+from paleotype.api import train_on_split
 from paleotype.cli import main
 from paleotype.config.loading import load_model_config
 from paleotype.config.schema import SplitConfig
 from paleotype.data.reading import read_collection
 from paleotype.data.splits import split_collection
-from paleotype.inference.model_file import Head
+from paleotype.heads import MultiLabelHead, WeightedHead
 from paleotype.networks.network import Network
+from paleotype.outputs import RECORD
 from paleotype.parallel import Executor
 from paleotype.synthesis.drawing import draw
 from paleotype.synthesis.fonts import default_faces
-from paleotype.tracking.experiments import RUN_ID, train_tracked
+from paleotype.tracking.training_runs import RUN_ID
 from paleotype.training.export import export
 from support.models import tiny_config
 
 pytestmark = pytest.mark.slow
 
-HEADS = [Head("label", ["a", "b", "c"], "weighted"), Head("strokes", ["loop", "bar"], "multi")]
+HEADS = [WeightedHead("label", ["a", "b", "c"]), MultiLabelHead("strokes", ["loop", "bar"])]
 SMALL_BACKBONE = {"network.pretrained": False, "network.stages": 2, "view.size": 64}
 
 
@@ -76,12 +78,10 @@ def test_each_network_and_view(name, settings, own, rendered_pages, tmp_path):
 def crowned(name, config, rendered_pages, output):
     """The names in the run's `explanation`, after one training."""
     collection = replace(split_collection(read_collection(rendered_pages), SplitConfig(), 0), name=name)
-    run = train_tracked(collection, config, output, executor=Executor(1)).trained.model.info.provenance[
-        RUN_ID
-    ]
+    run = train_on_split(collection, config, output, executor=Executor(1)).info.provenance[RUN_ID]
     return {
         file.path.removeprefix("explanation/") for file in MlflowClient().list_artifacts(run, "explanation")
-    }
+    } - {RECORD}
 
 
 def test_a_champions_run_holds_an_explanation(rendered_pages, tmp_path, monkeypatch):

@@ -11,25 +11,9 @@ from paleotype.data.reading import read_collection
 from paleotype.inference.batch.run import Archive, classify_archive
 from paleotype.reports.review import ReviewFolder
 from support import scans
+from support.archives import InProcess
 
 REPORT = r'(?<=id="report" type="application/json">)(.*?)(?=</script>)'
-
-
-class InProcess:
-    """Stands for the pool of workers, which takes longer to start than these runs take."""
-
-    def start(self, function):
-        self.function = function
-        return self
-
-    def map(self, items, on_crash):
-        return map(self.function, items)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *error):
-        pass
 
 
 @cache

@@ -1,15 +1,16 @@
+"""The command `paleotype explain`."""
+
 from pathlib import Path
 
 import click
 
-from paleotype.cli import _options
-from paleotype.io.pages import file_page
+from paleotype.cli import _options, _training
 
 PARTS = ("map", "occlusion", "features", "classes", "filters", "typical", "similar", "augmented")
 
 
 @click.command("explain")
-@click.argument("image", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("image", metavar="[PAGE]", required=False, type=_options.PathOrAddress())
 @_options.model_file
 @click.option(
     "-o",
@@ -24,7 +25,14 @@ PARTS = ("map", "occlusion", "features", "classes", "filters", "typical", "simil
     multiple=True,
     help="A part to make; repeat for more.  [default: map and occlusion, and what other options call for]",
 )
-@click.option("--page", "number", metavar="N", type=click.IntRange(1), default=1, help="Of a PDF or TIFF.")
+@click.option(
+    "--page",
+    "number",
+    metavar="N",
+    type=click.IntRange(1),
+    default=1,
+    help="Which page of a PDF, TIFF, ZIP, METS file or IIIF manifest.",
+)
 @click.option(
     "--patch", metavar="N", type=click.IntRange(1), help="Look into this numbered square of the map."
 )
@@ -47,6 +55,7 @@ PARTS = ("map", "occlusion", "features", "classes", "filters", "typical", "simil
     type=click.Path(exists=True, path_type=Path),
     help="To search for typical and similar patches.",
 )
+@_training.encoding
 @click.option(
     "--count",
     metavar="N",
@@ -57,7 +66,7 @@ PARTS = ("map", "occlusion", "features", "classes", "filters", "typical", "simil
 )
 @_options.workers
 def command(
-    image: Path | None,
+    image: str | Path | None,
     model: str | None,
     output: Path | None,
     show: tuple[str, ...],
@@ -69,14 +78,19 @@ def command(
     layers: tuple[str, ...],
     filters: tuple[int, ...],
     collection: Path | None,
+    encoding: str | None,
     count: int,
     workers: int | None,
 ) -> None:
-    """Show why a model reads a page as it does, or what it has learned."""
+    """Show why a model reads a page as it does, or what it has learned.
+
+    PAGE is an image or its address, or a PDF, TIFF, ZIP, METS file or IIIF manifest with --page.
+    """
     from paleotype.api import open_model
     from paleotype.data.reading import read_collection
     from paleotype.explain.explanation import Explanation, explain
-    from paleotype.explain.subject import Subject, find_head, read_page
+    from paleotype.explain.subject import Subject, find_head, find_page, read_page
+    from paleotype.files import written_name
     from paleotype.io.report_mark import PAGE
     from paleotype.parallel import Executor
 
@@ -88,8 +102,11 @@ def command(
     model_name = (
         "the bundled model" if model is None else model if model.startswith("models:/") else Path(model).name
     )
-    name = (image.name if number == 1 else f"{image.name} page {number}") if image else ""
-    page = read_page(opened, file_page(image, number), name) if image else None
+    page = None
+    if image:
+        ref = find_page(opened, image, number)
+        name = written_name(Path(image).name or str(image)) + (f" page {number}" if number > 1 else "")
+        page = read_page(opened, ref, name + (f" ({ref.canvas_label})" if ref.canvas_label else ""))
     subject = Subject(opened, find_head(opened, head), page, labels, patch, at)
     called_for = {
         "map": image and opened.info.view.name != "glyph",
@@ -101,15 +118,14 @@ def command(
         "similar": collection and image,
     }
     parts = [part for part in PARTS if ({part, "all"} & set(show) if show else called_for.get(part))]
-    pages = read_collection(collection) if collection else None
+    pages = read_collection(collection, encoding) if collection else None
     explanation = Explanation(subject, layers, filters, pages, count, Executor(workers))
     explained = explain(explanation, parts, output, model_name)
 
-    if page and page.prediction.label:
-        answer = page.prediction
-        click.echo(f"{click.format_filename(name)}: {answer.label}, {answer.confidence:.0%}, {answer.status}")
-    for key in (key for panel in explained.panels for key in panel.keys):
-        click.echo(f"{key.amount:>6} of the text: {key.name}")
+    if page:
+        click.echo(f"{page.name}: " + "\n  ".join(explained.headline))
+    for entry in (entry for panel in explained.panels for entry in panel.legend):
+        click.echo(f"{entry.amount:>6} of the text: {entry.name}")
     for note in explained.notes:
         click.echo(f"note: {click.format_filename(note)}")
     click.echo(

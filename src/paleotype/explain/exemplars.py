@@ -12,10 +12,11 @@ from paleotype.console import counted, listed, progress
 from paleotype.data.collection import Collection, Item
 from paleotype.data.reading import page_name
 from paleotype.errors import UnreadableImageError
-from paleotype.explain.logits import log_odds, run_all
+from paleotype.explain.logits import log_odds, run_in_batches
 from paleotype.explain.panels import MEDIUM, InapplicableError, Panel, Tile, TileRow, resized
 from paleotype.explain.subject import Subject
-from paleotype.inference.model_file import EMBEDDING, Head
+from paleotype.heads import Head
+from paleotype.inference.model_file import EMBEDDING
 from paleotype.inference.predictor import Model
 from paleotype.io.decoding import read_scan
 from paleotype.io.scan import Grey, Scan
@@ -26,8 +27,8 @@ MOST_CLASSES = 24
 
 
 @dataclass(frozen=True)
-class Best:
-    """A page's best input for each class, and last for likeness. No pixels, so a large collection fits."""
+class BestInputs:
+    """A page's best input for each class and, last, its most similar one. It holds no pixels."""
 
     item: Item
     indices: NDArray
@@ -37,17 +38,20 @@ class Best:
 
 @dataclass(frozen=True)
 class Search:
-    pages: list[Best]
+    """What one pass over a collection found."""
+
+    pages: list[BestInputs]
     remark: str  # about pages that were left out
 
 
 def search(subject: Subject, collection: Collection, executor: Executor) -> Search:
+    """Run the model on every page of a collection, for both kinds of panel."""
     embedding = None
     if subject.written:
         pointed_at = (subject.at or subject.patch) and not subject.classical
         outputs = subject.model.run(subject.focus.pixels[None]) if pointed_at else subject.outputs
         embedding = outputs[EMBEDDING].mean(axis=0)
-    spread = subject.model.landmarks.spread if subject.model.landmarks else np.ones(1)
+    spread = subject.model.references.spread if subject.model.references else np.ones(1)
     found = executor.map(partial(_best, subject.model, subject.head, embedding, spread), collection.items)
     pages = list(progress(found, "searching", len(collection)))
     left_out = [short_name(item) for item, best in zip(collection.items, pages, strict=True) if best is None]
@@ -60,6 +64,7 @@ def search(subject: Subject, collection: Collection, executor: Executor) -> Sear
 
 
 def typical_panels(subject: Subject, found: Search, count: int) -> list[Panel]:
+    """Show the inputs that most activate each class."""
     classes, names = subject.classes(MOST_CLASSES), subject.head.classes
     # A short row is better than one filled up with other scripts.
     taken = {number: [best for best in found.pages if best.taken[number]] for number in classes}
@@ -76,6 +81,7 @@ def typical_panels(subject: Subject, found: Search, count: int) -> list[Panel]:
 
 
 def similar_panels(subject: Subject, found: Search, count: int) -> list[Panel]:
+    """Show the inputs whose embeddings are nearest to the page's."""
     page = subject.page
     others = [best for best in found.pages if best.item.key != page.key]
     if not others:
@@ -94,11 +100,13 @@ def similar_panels(subject: Subject, found: Search, count: int) -> list[Panel]:
 
 
 def short_name(item: Item) -> str:
-    """A table may hold whole paths, and an explanation may be sent to others."""
+    """Name a page by the end of its path, as an explanation may be sent to others."""
     return "/".join(page_name(item).split("/")[-2:])
 
 
-def _best(model: Model, head: Head, embedding: NDArray | None, spread: NDArray, item: Item) -> Best | None:
+def _best(
+    model: Model, head: Head, embedding: NDArray | None, spread: NDArray, item: Item
+) -> BestInputs | None:
     try:
         inputs = cut_inputs(read_scan(item.ref, model.long_side), model.info.view).pixels
     except UnreadableImageError:
@@ -106,16 +114,16 @@ def _best(model: Model, head: Head, embedding: NDArray | None, spread: NDArray, 
     if not len(inputs):
         return None
     # A second input of a whole page is only its mirror image.
-    outputs = run_all(model, inputs[:1] if model.info.view.name == "page" else inputs)
+    outputs = run_in_batches(model, inputs[:1] if model.info.view.name == "page" else inputs)
     offsets = (outputs[EMBEDDING] - (0 if embedding is None else embedding)) / spread
     odds = log_odds(outputs[head.name], head)
     values = np.column_stack([odds, -np.linalg.norm(offsets, axis=1)])
     at_best = odds[odds.argmax(axis=0)]
     taken = at_best.diagonal() >= np.minimum(at_best.max(axis=1), 0)  # it leads, or is likelier than not
-    return Best(item, values.argmax(axis=0), values.max(axis=0), taken)
+    return BestInputs(item, values.argmax(axis=0), values.max(axis=0), taken)
 
 
-def _tiles(model: Model, pages: Sequence[Best], column: int, count: int) -> list[Tile]:
+def _tiles(model: Model, pages: Sequence[BestInputs], column: int, count: int) -> list[Tile]:
     # One book would otherwise fill a row, so each further page of it has to beat more of the other books.
     shown: Counter[str] = Counter()
     ranked = []
@@ -132,7 +140,7 @@ def _tiles(model: Model, pages: Sequence[Best], column: int, count: int) -> list
 
 
 def _picture(scan: Scan, inputs: Inputs, index: int) -> Grey:
-    """The input itself; for a histogram, a detail from the middle of what it describes."""
+    """Return the input or, for a histogram, a detail from the middle of what it describes."""
     if inputs.pixels.ndim == 3:
         return inputs.pixels[index]
     start, end = (inputs.boxes[index].reshape(2, 2) / scan.reduction).clip(0, scan.pixels.shape[::-1])

@@ -1,8 +1,8 @@
 """Explaining a model, or its answer for one page. Each part imports only what it needs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +10,12 @@ from paleotype.console import listed
 from paleotype.data.collection import Collection
 from paleotype.errors import PaleotypeError
 from paleotype.explain import exemplars
+from paleotype.explain.headline import headline
 from paleotype.explain.map_picture import map_panels
 from paleotype.explain.occlusion import occlusion_panels
+from paleotype.explain.panel_picture import draw_panel
 from paleotype.explain.panels import InapplicableError, Panel
-from paleotype.explain.sheets import draw_sheet
-from paleotype.explain.subject import Page, Subject
-from paleotype.files import atomic_write
+from paleotype.explain.subject import Subject
 from paleotype.io.pictures import faithful_uri
 from paleotype.parallel import Executor
 from paleotype.reports.folders import Destination
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Explained:
+    """An explanation that has been written."""
+
+    headline: list[str]
     panels: list[Panel]
     notes: list[str]  # on the parts that could not be made
     folder: Path
@@ -34,7 +37,7 @@ class Explained:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Its public methods are the parts that can be shown."""
+    """The parts that can be shown of a subject. Each public method makes the panels of one."""
 
     subject: Subject
     layer_names: tuple[str, ...] = ()
@@ -44,38 +47,46 @@ class Explanation:
     executor: Executor = field(default_factory=Executor)
 
     def map(self) -> list[Panel]:
+        """Map the script at each place on the page."""
         return map_panels(self.subject)
 
     def occlusion(self) -> list[Panel]:
+        """Show which strokes matter, by occlusion sensitivity."""
         return occlusion_panels(self.subject)
 
     def features(self) -> list[Panel]:
-        from paleotype.explain.features import feature_panels
+        """Show feature maps."""
+        from paleotype.explain.layers import feature_panels
 
         return feature_panels(self.subject, self._opened, self._layers)
 
     def classes(self) -> list[Panel]:
+        """Show what each class looks for, by activation maximisation."""
         self.subject.require_network()
-        from paleotype.explain.ascent import class_panels
+        from paleotype.explain.activation_maximisation import class_panels
 
         return class_panels(self.subject, self.count)
 
     def filters(self) -> list[Panel]:
+        """Show what single filters look for, by activation maximisation."""
         opened, layers = self._opened, self._layers
-        from paleotype.explain.ascent import filter_panels
+        from paleotype.explain.activation_maximisation import filter_panels
 
         return filter_panels(self.subject, opened, layers, self.filter_numbers, self.count)
 
     def typical(self) -> list[Panel]:
+        """Show the collection's most typical inputs of each class."""
         return exemplars.typical_panels(self.subject, self._search, self.count)
 
     def similar(self) -> list[Panel]:
+        """Show the collection's inputs that are most like the page."""
         _ = self.subject.page  # before a long search
         return exemplars.similar_panels(self.subject, self._search, self.count)
 
     def augmented(self) -> list[Panel]:
+        """Show the page's inputs as training would distort them."""
         self.subject.require_network()
-        from paleotype.explain.augmented import augmented_panels
+        from paleotype.explain.augmentation import augmented_panels
 
         return augmented_panels(self.subject, self.count)
 
@@ -98,7 +109,7 @@ class Explanation:
 
 
 def explain(explanation: Explanation, parts: list[str], folder: Path | None, model_name: str) -> Explained:
-    """A part that does not apply becomes a note, unless none applies."""
+    """Make these parts and write them as a report. One that does not apply becomes a note."""
     destination = _destination(folder, explanation.subject)
     destination.check(*(f"{part}.png" for part in parts))
     panels: list[Panel] = []
@@ -112,8 +123,23 @@ def explain(explanation: Explanation, parts: list[str], folder: Path | None, mod
     notes = [f"Cannot show {listed(skipped, 8)}: {cause}." for cause, skipped in causes.items()]
     if not panels:
         raise PaleotypeError(" ".join(notes))
-    page = explanation.subject.asked_page
-    return Explained(panels, notes, write_report(destination, panels, page, model_name, notes))
+    page, summary = explanation.subject.asked_page, headline(explanation.subject)
+    html = render_page(
+        "explanation.html",
+        panels=panels,
+        page=page,
+        headline=summary,
+        model=model_name,
+        notes=notes,
+        address=faithful_uri,
+    )
+    source = f"{page.name}, read by {model_name}" if page else model_name
+    pictures = {f"{panel.name}.png": partial(_save, panel, source) for panel in panels}
+    return Explained(summary, panels, notes, destination.write(html, pictures))
+
+
+def _save(panel: Panel, source: str, path: Path) -> None:
+    draw_panel(panel, source).save(path, "PNG", compress_level=2)
 
 
 def _destination(folder: Path | None, subject: Subject) -> Destination:
@@ -122,19 +148,3 @@ def _destination(folder: Path | None, subject: Subject) -> Destination:
         return Destination.of(folder, "explained", "model", subject.model.identity)
     name = Path(page.ref.name).stem + ("" if page.ref.page == 1 else f"-page-{page.ref.page}")
     return Destination.of(folder, "explained", name, subject.model.identity, page.key)
-
-
-def write_report(
-    destination: Destination, panels: Sequence[Panel], page: Page | None, model: str, notes: Sequence[str]
-) -> Path:
-    """Returns the folder."""
-    files = {f"{panel.name}.png": panel for panel in panels}
-    html = render_page(
-        "explanation.html", panels=panels, page=page, model=model, notes=notes, address=faithful_uri
-    )
-    folder = destination.write_page(html, *files)
-    source = f"{page.name}, read by {model}" if page else model
-    for name, panel in files.items():
-        with atomic_write(folder / name) as partial:
-            draw_sheet(panel, source).save(partial, compress_level=2)
-    return folder

@@ -1,16 +1,25 @@
-"""The layers inside a model file's graph, and what they make of an input."""
+"""The layers inside a model file's graph, and their feature maps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 
 from paleotype.console import listed
 from paleotype.errors import PaleotypeError
+from paleotype.explain.panels import SMALL, Panel, Tile, TileRow
+from paleotype.explain.subject import Subject
 from paleotype.inference.predictor import Model
 from paleotype.io.scan import Grey
 from paleotype.training.metadata import described
+
+IN_OVERVIEW = 9  # filters of each layer
+READING = (
+    "Lighter is stronger, and each map has its own scale. Below it are the filter's number and its peak."
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class Layer:
 
     @property
     def title(self) -> str:
+        """Its number and short name."""
         return f"layer {self.number} ({self.name.removeprefix('trunk.').removeprefix('body.')})"
 
 
@@ -41,12 +51,12 @@ class OpenedModel:
         self.model = Model(described(proto.SerializeToString(), model.info), threads)
 
     def feature_maps(self, pixels: Grey) -> dict[Layer, NDArray]:
-        """Where each filter responds to one input: (filters, rows, columns), never below zero."""
+        """Return where each filter responds to one input, as (filters, rows, columns), never below zero."""
         outputs = self.model.run(pixels[None])
         return {layer: np.maximum(outputs[layer.output][0], 0) for layer in self.layers}
 
     def find(self, name: str) -> list[Layer]:
-        """By number, by name or the end of a name, or `all`."""
+        """Find layers by number, by name or the end of a name, or `all`."""
         found = [
             layer
             for layer in self.layers
@@ -59,6 +69,47 @@ class OpenedModel:
                 f"The model has no layer {name!r}. Give `all`, or the number or name of one: {known}."
             )
         return found
+
+
+def feature_panels(subject: Subject, opened: OpenedModel, layers: Sequence[Layer]) -> list[Panel]:
+    """Show every filter of the given layers or, with none given, a few of each layer."""
+    focus = subject.focus
+    maps = opened.feature_maps(focus.pixels)
+    given = Tile(focus.pixels, "input")
+    if not layers:
+        rows = [
+            TileRow([given, *_tiles(maps[layer], most_varied(maps[layer])[:IN_OVERVIEW])], layer.title)
+            for layer in opened.layers
+        ]
+        caption = f"The filters of each layer whose response varies most over {focus.name}. {READING}"
+        return [Panel("features", "Feature maps", caption, rows, SMALL)]
+    return [
+        Panel(
+            f"features-{layer.number}",
+            f"Feature maps of {layer.title}",
+            f"Where each of its {layer.filters} filters responds to {focus.name}. {READING}",
+            [TileRow([given, *_tiles(maps[layer], range(layer.filters))])],
+            SMALL,
+        )
+        for layer in layers
+    ]
+
+
+def most_varied(maps: NDArray) -> list[int]:
+    """Order filters by how much their response varies. One that answers to bare paper tells little."""
+    return np.argsort(-maps.std(axis=(1, 2)), kind="stable").tolist()
+
+
+def _tiles(maps: NDArray, filters: Sequence[int]) -> list[Tile]:
+    tiles = []
+    for number in filters:
+        peak = float(maps[number].max())
+        levels = (255 * maps[number] / max(peak, 1e-6)).astype(np.uint8)
+        # Cividis grows steadily lighter, and looks much the same to colour-blind readers.
+        tiles.append(
+            Tile(cv2.applyColorMap(levels, cv2.COLORMAP_CIVIDIS)[..., ::-1].copy(), f"{number}: {peak:.1f}")
+        )
+    return tiles
 
 
 def _layers(graph: onnx.GraphProto) -> list[Layer]:

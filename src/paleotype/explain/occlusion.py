@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageColor
 
-from paleotype.explain.logits import log_odds, run_all
+from paleotype.explain.logits import log_odds, run_in_batches
 from paleotype.explain.panels import LARGE, Panel, Tile, TileRow, resized
 from paleotype.explain.subject import Subject
-from paleotype.inference.model_file import Head
+from paleotype.heads import Head
 from paleotype.inference.predictor import Model
 from paleotype.io.scan import Grey
 
@@ -22,11 +22,14 @@ OUTLINED = 0.5  # of the greatest change
 
 @dataclass(frozen=True)
 class Occlusion:
+    """The occlusion sensitivity of one class on one input."""
+
     odds: float  # log-odds of the class with nothing covered
     losses: NDArray  # for each pixel, how far they fall on average when it is covered; negative if they rise
 
 
 def occlude(model: Model, pixels: Grey, head: Head, target: int) -> Occlusion:
+    """Cover each part of an input in turn, and measure what the target class loses."""
     side = len(pixels)
     cover = round(side * COVER)
     starts = np.linspace(0, side - cover, PLACES).round()[:, None]
@@ -34,12 +37,13 @@ def occlude(model: Model, pixels: Grey, head: Head, target: int) -> Occlusion:
     covers = (bands[:, None, :, None] & bands[None, :, None, :]).reshape(-1, side, side)
     paper = np.uint8(np.median(pixels[pixels >= pixels.mean()]))
     inputs = np.concatenate([pixels[None], np.where(covers, paper, pixels)])
-    odds = log_odds(run_all(model, inputs)[head.name], head)[:, target]
+    odds = log_odds(run_in_batches(model, inputs)[head.name], head)[:, target]
     losses = np.einsum("c,cyx->yx", odds[0] - odds[1:], covers) / covers.sum(axis=0)
     return Occlusion(float(odds[0]), losses)
 
 
 def occlusion_panels(subject: Subject) -> list[Panel]:
+    """Show the strokes that speak for each class in question, and those against it."""
     subject.require_network()
     focus = subject.focus
     rows = []
@@ -55,7 +59,7 @@ def occlusion_panels(subject: Subject) -> list[Panel]:
             (-found.losses, AGAINST, "Against", "rise"),
         ):
             caption = f"{side} {label}: covered, the log-odds {change} by up to {max(losses.max(), 0):.1f}"
-            tiles.append(Tile(_spotlit(focus.pixels, losses / greatest, colour), caption))
+            tiles.append(Tile(_highlighted(focus.pixels, losses / greatest, colour), caption))
         rows.append(TileRow(tiles))
     caption = (
         f"Each part of {focus.name} was covered in turn. Strokes that matter stay dark and are tinted,"
@@ -64,7 +68,7 @@ def occlusion_panels(subject: Subject) -> list[Panel]:
     return [Panel("occlusion", "Which strokes matter", caption, rows, LARGE)]
 
 
-def _spotlit(pixels: Grey, shares: NDArray, colour: str) -> NDArray:
+def _highlighted(pixels: Grey, shares: NDArray, colour: str) -> NDArray:
     side = 2 * LARGE
     weights = cv2.GaussianBlur(resized(shares.clip(0).astype(np.float32), side), (0, 0), side * COVER / 6)
     ink = 1 - resized(pixels, side) / max(int(pixels.max()), 1)

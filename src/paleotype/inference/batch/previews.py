@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.inference.evidence import Evidence, judge
+from paleotype.inference.evidence import Evidence
 from paleotype.inference.prediction import Prediction
 from paleotype.inference.predictor import Model
 from paleotype.io.pictures import fitted, jpeg
@@ -142,8 +142,7 @@ def _input_answers(model: Model, evidence: Evidence) -> list[tuple[int, float]]:
     """Return the number and the probability of the class that each input would get alone."""
     answers = []
     for logits in evidence.scores[:MOST_INPUTS]:
-        alone = judge(
-            replace(evidence, scores=logits[None], others={}), model.classes, model.info.calibration
-        )
-        answers.append((int(logits.argmax()), round(alone.confidence or 0, 2)))
+        alone = model.judge(replace(evidence, scores=logits[None], others={}, second_script=None))
+        best = model.classes.index(alone.label) if alone.label else int(logits.argmax())
+        answers.append((best, round(alone.confidence or 0, 2)))
     return answers

@@ -1,8 +1,8 @@
-"""The panel of augmented inputs."""
+"""The panel that shows what augmentation does to a page's inputs."""
 
 from dataclasses import replace
 
-from paleotype.config.schema import AugmentationConfig
+from paleotype.config.loading import stored_config
 from paleotype.explain.panels import Panel, Tile, TileRow
 from paleotype.explain.subject import Subject
 from paleotype.training.augmentation import Augmenter
@@ -12,7 +12,8 @@ STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 def augmented_panels(subject: Subject, count: int) -> list[Panel]:
-    view, trained = subject.model.info.view, AugmentationConfig(**subject.model.info.config["augmentation"])
+    """Show `count` training inputs of the page at each strength of augmentation."""
+    view, trained = subject.model.info.view, stored_config(subject.model.info.config).augmentation
     inputs = cut_inputs(subject.page.scan, view, training=True).pixels
     configs = {
         f"strength {strength:g}": replace(trained, strength=strength, geometry=None, ink=None, noise=None)

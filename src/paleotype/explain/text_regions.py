@@ -1,4 +1,4 @@
-"""Where the writing lies on a page, and inputs that cover all of it.
+"""The regions of text on a page, and model inputs that cover all of them.
 
 An answer needs only the best patches of the main text. A map needs the rest as well, and a heading or a
 gloss has a size of its own, so each is cut out and read as if it were a small page.
@@ -28,70 +28,116 @@ INWARD_MOVES = 4
 LINE_PIXELS = 16  # enough to tell strokes from paper
 # Strokes are counted against those of the main text.
 FEWEST_STROKES, FEWEST_STROKES_APART = 0.35, 0.5
+LEAST_BANDING = 0.14  # writing has about 0.2 to 0.6, and pictures about 0.05
+BANDING_SCALES = (0.5, 0.7, 1.0, 1.4)  # of the page's pitch, at which lines are looked for
+BANDING_PITCH = 12  # pixels
 
 
 @dataclass(frozen=True)
-class Passage:
-    """Writing of one size."""
+class TextRegion:
+    """Writing of one size: the main text, or a heading or gloss that stands apart."""
 
     cells: Mask  # of the whole page
     cuts: list[Inputs]  # one for each size that it may have
     lined: bool = True  # found by its lines; strokes alone may be a picture or a stamp
 
 
-def find_passages(scan: Scan, view: ViewConfig) -> list[Passage]:
-    """The main text first; nothing for a blank page."""
-    page, text = scan.pixels, find_text(scan.pixels)
+def find_text_regions(scan: Scan, view: ViewConfig) -> list[TextRegion]:
+    """List the page's regions of text, the main text first. A page without text has none."""
+    page, text = scan.pixels, find_text(scan.pixels, view.version)
     if text is None:
         return []
     if view.name == "patches" and scan.finer and patch_step(text, view) < SHARP_ENOUGH:
-        return find_passages(replace(scan.finer(), finer=None), view)
+        return find_text_regions(replace(scan.finer(), finer=None), view)
     cell = max(page.shape) / CELLS
     grid = [max(1, round(length / cell)) for length in page.shape[::-1]]
     line = text.pitch / cell
-    lined = cv2.resize(text.density, grid, interpolation=cv2.INTER_LINEAR) > 0.5
+    lined, banded = _lines_of_writing(page, text, view, grid)
     strokes = cv2.resize(_strokes(page, text.pitch), grid, interpolation=cv2.INTER_AREA)
     if not lined.any():
         return []
     strokes = strokes / (np.median(strokes[lined]) + 1e-6)
     inked = _closed(strokes > FEWEST_STROKES, line)
     # The first and last lines have a neighbour on one side only, and so are weak in the density.
-    blocks = parts_of(_without_necks(_closed(_grown(lined, line) & inked, line), line))
-    if not blocks:
+    blocks = connected_parts(_without_necks(_closed(_grown(lined, line) & inked, line), line))
+    if not blocks or not _holds_words(blocks[0], line / 2):
         return []
     if view.name not in LOCAL_VIEWS:
-        return [Passage(np.any(blocks, axis=0), [cut_inputs(scan, view)])]
+        return [TextRegion(np.any(blocks, axis=0), [cut_inputs(scan, view)])]
 
     # Patches of a small block would be half bare paper, so it is cut out like a gloss.
     small = [block for block in blocks if block.sum() < SMALL_BLOCK * blocks[0].sum()]
     islands = [_grown(block, line / 2) for block in small if _holds_words(block, line)]
     main = np.any([*blocks[: len(blocks) - len(small)], *islands[MOST_APART:]], axis=0)
-    rest = (strokes > FEWEST_STROKES_APART) & ~_grown(np.any([main, *islands], axis=0), line)
-    blots = [_grown(blot, line / 2) for blot in parts_of(_closed(rest, line)) if _holds_words(blot, line)]
-    passages = [
-        Passage(main, [_cover(page, text, main, view, MOST_INPUTS)]),
-        *(Passage(island, _ways_to_cut(page, text, island, view)) for island in islands[:MOST_APART]),
-        *(Passage(blot, _ways_to_cut(page, text, blot, view), lined=False) for blot in blots[:MOST_APART]),
+    rest = banded & (strokes > FEWEST_STROKES_APART) & ~_grown(np.any([main, *islands], axis=0), line)
+    blots = [
+        _grown(blot, line / 2) for blot in connected_parts(_closed(rest, line)) if _holds_words(blot, line)
+    ]
+    regions = [
+        TextRegion(main, [_cover(page, text, main, view, MOST_INPUTS)]),
+        *(TextRegion(island, _ways_to_cut(page, text, island, view)) for island in islands[:MOST_APART]),
+        *(TextRegion(blot, _ways_to_cut(page, text, blot, view), lined=False) for blot in blots[:MOST_APART]),
     ]
     return [
-        replace(passage, cuts=cuts)
-        for passage in passages
+        replace(region, cuts=cuts)
+        for region in regions
         if (
-            cuts := [
-                Inputs(cut.pixels, cut.boxes * scan.reduction) for cut in passage.cuts if len(cut.pixels)
-            ]
+            cuts := [Inputs(cut.pixels, cut.boxes * scan.reduction) for cut in region.cuts if len(cut.pixels)]
         )
     ]
 
 
 def _strokes(page: Grey, pitch: float) -> NDArray:
-    """High where edges run both ways, as in letters but not in rules or the edges of a leaf."""
+    """Measure where edges run both ways, as in letters but not in rules or the edges of a leaf."""
     factor = max(1, min(int(pitch / LINE_PIXELS), min(page.shape) // 8))
     small = shrink(page, factor)
     window = (round(pitch / factor) | 1, round(0.5 * pitch / factor) | 1)
     edges = (np.abs(cv2.Sobel(small, cv2.CV_32F, x, 1 - x, scale=1 / 8)) for x in (0, 1))
     down, across = (cv2.blur(np.sqrt(np.maximum(edge - PAPER_GRAIN, 0)), window) for edge in edges)
     return np.minimum(down, across)
+
+
+def _lines_of_writing(page: Grey, text: Text, view: ViewConfig, grid: list[int]) -> tuple[Mask, Mask]:
+    """Mark the cells with regular lines of writing, and those with any. Lines may run across or down."""
+    ways = [(page, text, grid)]
+    vertical = find_text(transposed := np.ascontiguousarray(page.T), view.version)
+    if vertical and vertical.pitch >= LINE_PIXELS:  # closer columns are hatching
+        ways.append((transposed, vertical, grid[::-1]))
+    found = []
+    for pixels, lines, size in ways:
+        banding = _banding(pixels, lines.pitch, lines.slope, size)
+        regular = cv2.resize(lines.density, size, interpolation=cv2.INTER_LINEAR) > 0.5
+        masks = (regular & (banding > LEAST_BANDING), banding > LEAST_BANDING)
+        found.append((banding[masks[0]].sum(), masks if pixels is page else (masks[0].T, masks[1].T)))
+    return max(found, key=lambda way: way[0])[1]
+
+
+def _banding(page: Grey, pitch: float, slope: float, grid: list[int]) -> NDArray:
+    """Measure, for each cell, the share of its strokes that lie in bands with bare paper between them.
+
+    A woodcut has as many strokes as writing, and its hatching may repeat, but it has no such bands.
+    """
+    found = []
+    for scale in BANDING_SCALES:
+        step = min(pitch * scale, BANDING_PITCH)
+        size = [max(1, round(length * step / (pitch * scale))) for length in page.shape[::-1]]
+        small = cv2.resize(page, size, interpolation=cv2.INTER_AREA)
+        edges = np.maximum(np.abs(cv2.Sobel(small, cv2.CV_32F, 1, 0, scale=1 / 8)) - PAPER_GRAIN / 2, 0)
+        along = cv2.filter2D(edges, -1, _sloping_bar(5 * step, step / 4, slope))
+        gap = max(1, round(step / 2))
+        ridges = np.maximum(along - np.maximum(np.roll(along, gap, 0), np.roll(along, -gap, 0)), 0)
+        window = (round(2 * step) | 1, round(3 * step) | 1)
+        share = cv2.blur(ridges, window) / (cv2.blur(along, window) + 0.3)
+        found.append(cv2.resize(share, grid, interpolation=cv2.INTER_AREA))
+    return np.max(found, axis=0)
+
+
+def _sloping_bar(length: float, thickness: float, slope: float) -> NDArray:
+    """Return a kernel that averages along a line of writing."""
+    across, down = round(length / 2), round(abs(slope) * length / 2 + thickness / 2)
+    y, x = np.ogrid[-down : down + 1, -across : across + 1]
+    bar = np.abs(y - slope * x) <= max(thickness / 2, 0.5)
+    return bar.astype(np.float32) / bar.sum()
 
 
 def _square(side: float) -> NDArray:
@@ -118,8 +164,8 @@ def _without_necks(cells: Mask, line: float) -> Mask:
     return cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_OPEN, word) > 0
 
 
-def parts_of(cells: Mask) -> list[Mask]:
-    """The connected parts, largest first."""
+def connected_parts(cells: Mask) -> list[Mask]:
+    """Split a mask into its connected parts, largest first."""
     _, numbers, facts, _ = cv2.connectedComponentsWithStats(cells.astype(np.uint8))
     return [numbers == 1 + number for number in np.argsort(-facts[1:, cv2.CC_STAT_AREA], kind="stable")]
 
@@ -129,12 +175,12 @@ def _holds_words(cells: Mask, line: float) -> bool:
 
 
 def _ways_to_cut(page: Grey, text: Text, cells: Mask, view: ViewConfig) -> list[Inputs]:
-    """Where it lies on the page; and cut out, at the size of the main text and at its own."""
+    """Cut a small region in three ways: alone at the main text's scale, alone at its own, and in place."""
     x, y, width, height = cv2.boundingRect(cells.astype(np.uint8))
     cell = np.divide(page.shape[::-1], cells.shape[::-1])
     left, top, right, bottom = np.multiply([[x, y], [x + width, y + height]], cell).round().astype(int).flat
     part = np.ascontiguousarray(page[top:bottom, left:right])
-    own = find_text(part) if part.size else None
+    own = find_text(part, view.version) if part.size else None
     sizes = (text, own) if own and view.name == "patches" else ()
     cuts = [
         _cover(part, size, cells[y : y + height, x : x + width], view, MOST_INPUTS_APART) for size in sizes
@@ -159,7 +205,7 @@ def _cover(page: Grey, text: Text, cells: Mask, view: ViewConfig, most: int) -> 
 
 
 def _centres(cells: Mask, shape: tuple[int, ...], span: float, most: int) -> NDArray:
-    """Of overlapping squares: one in the middle of the writing in each tile of a grid."""
+    """Place overlapping squares, one in the middle of the writing in each tile of a grid."""
     size = np.array(shape[::-1])
     cell = size / cells.shape[::-1]
     places = (np.argwhere(cells)[:, ::-1] + 0.5) * cell
@@ -180,7 +226,7 @@ def _centres(cells: Mask, shape: tuple[int, ...], span: float, most: int) -> NDA
 
 
 def _inwards(centres: NDArray, cells: Mask, span: NDArray) -> NDArray:
-    """To the middle of the writing around each, in cells: a model has seen few patches that are half bare."""
+    """Move centres to the middle of the writing around them, as a model has seen few half-bare patches."""
     rows, columns = np.indices(cells.shape) + 0.5
     window = [int(length) | 1 for length in span]
     writing, *moments = (
