@@ -11,6 +11,9 @@ import pytest
 from PIL import Image
 
 import paleotype
+from paleotype.inference.prediction import Prediction
+from paleotype.inference.predictor import Model
+from paleotype.synthesis.characters import characters_of
 from support import scans
 from support.archives import (
     classify,
@@ -207,3 +210,9 @@ def test_a_mistake_is_one_line_and_changes_nothing(model, archive, tmp_path, arg
     (line,) = classify_here(model, *arguments.split(), status=1).stderr.splitlines()
     assert cause in line
     assert {path.name: path.read_text() for path in tmp_path.glob("[!.]*.*")} == theirs
+
+
+def test_one_glyph_prints_its_character(archive, monkeypatch):
+    label, character = next(iter(characters_of(paleotype.load("glyphs").classes).items()))
+    monkeypatch.setattr(Model, "classify_scan", lambda *_: Prediction("ok", label, 1, {label: 1}))
+    assert classify_here("glyphs", archive / "book-0/000.jpg").stdout.splitlines()[1] == str(character)

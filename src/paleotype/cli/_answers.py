@@ -50,6 +50,11 @@ def show_page(prediction: Prediction, model: "Model", routes: "Routes | None" = 
     """Print one page's answer: its likeliest scripts, and its path down the taxonomy."""
     verdict = f"{prediction.label} ({prediction.status})" if prediction.label else prediction.status
     _print(f"{prediction.path}: {verdict}")
+    if prediction.label and model.info.view.name == "glyph":
+        from paleotype.synthesis.characters import characters_of
+
+        if character := characters_of(model.classes).get(prediction.label):
+            _print(str(character))
     _show_likeliest(prediction.probabilities, SHOWN)
     if prediction.label and model.taxonomy:
         _print(_path_down(prediction, model))
