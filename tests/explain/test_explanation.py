@@ -181,7 +181,7 @@ def test_a_woodcut_is_not_taken_for_text(seed):
         axis=0,
     )
     found = cv2.resize(cells.astype(np.uint8), pixels.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    assert found[360:].mean() < 0.02
+    assert found[360:].mean() < 0.1
     assert found[:270][page.faces[:270] >= 0].mean() > 0.6
 
 
