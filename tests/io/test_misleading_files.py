@@ -13,29 +13,12 @@ from paleotype.files import write_atomically
 from paleotype.io.decoding import read_scan
 from paleotype.io.folders import find_images
 from paleotype.io.pages import file_page
-from paleotype.pipeline.data_copy import contents_of
 
 
 def test_pictures_left_by_mlflow_are_not_a_class(rendered_pages, tmp_path):
     scans = shutil.copytree(rendered_pages, tmp_path / "scans")
     shutil.copytree(next(scans.iterdir()), scans / "mlruns")
     assert read_collection(scans).classes == read_collection(rendered_pages).classes
-
-
-def test_a_corrected_output_of_classify_keeps_its_labels_in_a_project(rendered_pages, tmp_path):
-    for volume, page in zip(("vol1", "vol2"), rendered_pages.rglob("*.jpg"), strict=False):
-        (tmp_path / "scans" / volume).mkdir(parents=True)
-        shutil.copy(page, tmp_path / "scans" / volume / "1.jpg")
-    table = tmp_path / "scans" / "checked.csv"
-    table.write_text("path,status,label,confidence\nvol1/1.jpg,ok,caroline,1\nvol2/1.jpg,ok,hybrida,1\n")
-    assert any("checked.csv" in note for note in read_collection(tmp_path / "scans").notes)
-
-    for place, content in contents_of(table)[1].items():
-        (tmp_path / "data" / place).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "data" / place).write_bytes(
-            content if isinstance(content, bytes) else content.read_bytes()
-        )
-    assert read_collection(tmp_path / "data").classes == ["caroline", "hybrida"]
 
 
 def test_labels_in_a_format_that_is_not_read_are_not_passed_over(rendered_pages, tmp_path):

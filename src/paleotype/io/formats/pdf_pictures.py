@@ -80,7 +80,7 @@ def _holds_whole_segments(jbig2: bytes) -> bool:
 
 def seems_incomplete(drawn: Grey) -> bool:
     """Tell whether a page has no ink, or a wide flat band, as PDFium leaves where it cannot decode."""
-    drawn = drawn[::4, ::4]
+    drawn = np.ascontiguousarray(drawn[::8, ::8])
     if (np.abs(drawn - np.median(drawn)) > INK_CONTRAST).mean() < LEAST_INK:
         return True
     for lines in (drawn, drawn.T):
