@@ -7,7 +7,7 @@ from paleotype.data.collection import Item
 from paleotype.evaluation.calibration import Examined, calibrate, outcomes_of
 from paleotype.evaluation.metrics import score
 from paleotype.evaluation.temperatures import fit_temperatures, fit_tree_temperatures
-from paleotype.evaluation.thresholds import books_needed, precision_curve
+from paleotype.evaluation.thresholds import ScoredAnswer, books_needed, precision_curve
 from paleotype.heads import softmax
 from paleotype.inference.evidence import Evidence
 from paleotype.inference.hierarchy import Hierarchy
@@ -18,7 +18,9 @@ from support.trees import CLASSES, NODES, model_info
 
 
 def threshold(confidence, right, books, target):
-    curve = precision_curve(list(zip(confidence, right, books, strict=True)), [target])
+    curve = precision_curve(
+        list(map(ScoredAnswer, confidence, np.where(right, -1, confidence), books)), [target]
+    )
     return curve[0][1] if curve else None
 
 
@@ -38,6 +40,8 @@ def test_each_choice_in_a_tree_gets_its_own_temperature_and_it_follows_a_pages_q
     true = np.column_stack(
         [np.linspace(-0.5, 1, len(hierarchy.choices)), np.full(len(hierarchy.choices), 0.7)]
     )
+    true = true[hierarchy.choice_of]
+    true[0, 0] += 0.6  # one option whose logits are too large
     chances = hierarchy.probabilities(logits, np.exp(quality @ true.T))
     truth = np.array([random.choice(len(CLASSES), p=row) for row in chances])
     assert fit_tree_temperatures(hierarchy, logits, quality, truth, np.arange(8000)) == pytest.approx(

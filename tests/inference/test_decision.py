@@ -62,7 +62,7 @@ def test_the_safe_label_is_the_finest_name_that_is_sure(evidence, expected):
 def test_probabilities_add_up_and_the_safe_label_lies_above_the_label(seed, additive):
     random = np.random.default_rng(seed)
     hierarchy = Hierarchy(Taxonomy(NODES), CLASSES, additive)
-    temperatures = random.uniform(0.2, 3, len(hierarchy.choices))
+    temperatures = random.uniform(0.2, 3, len(hierarchy.options))
     probabilities = hierarchy.probabilities(random.normal(0, 4, len(CLASSES)), temperatures)
     assert probabilities.sum() == pytest.approx(1)
     found = tree_rule().decide(probabilities)
@@ -74,7 +74,7 @@ def test_probabilities_add_up_and_the_safe_label_lies_above_the_label(seed, addi
 def test_a_networks_tree_at_temperature_one_is_its_plain_softmax():
     hierarchy, given_logits = Hierarchy(Taxonomy(NODES), CLASSES, False), logits(roman=2, cursiva=-1)
     expected = np.exp(given_logits) / np.exp(given_logits).sum()
-    assert hierarchy.probabilities(given_logits, np.ones(len(hierarchy.choices))) == pytest.approx(expected)
+    assert hierarchy.probabilities(given_logits, np.ones(len(hierarchy.options))) == pytest.approx(expected)
 
 
 def test_a_class_with_too_few_books_is_answered_by_its_parent():

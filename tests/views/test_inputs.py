@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -148,3 +147,8 @@ def test_a_leaf_is_blank_whatever_its_edges_until_a_word_is_written_on_it():
     assert not has_writing(leaf()) and len(cut_inputs(Scan(leaf()), PATCHES).pixels) == 0
     assert has_writing(cv2.putText(leaf(), "Finis.", (300, 400), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 40, 2))
     assert has_writing(200 + minims() // 10)  # faded
+
+
+def test_columns_of_text_are_measured_like_rows():
+    rows = minims(pitch=40)
+    assert find_text(np.ascontiguousarray(rows.T)).pitch == pytest.approx(40, rel=0.05)

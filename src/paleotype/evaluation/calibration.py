@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from paleotype.data.collection import Collection, Item
 from paleotype.evaluation.metrics import Outcome
 from paleotype.evaluation.targets import with_targets
 from paleotype.evaluation.temperatures import fit_head_temperature, fit_temperatures, fit_tree_temperatures
-from paleotype.evaluation.thresholds import PRECISIONS, precision_curve
+from paleotype.evaluation.thresholds import PRECISIONS, ScoredAnswer, precision_curve
 from paleotype.inference.calibration import Calibration, PrecisionCurve, TreeCalibration
 from paleotype.inference.decision import DecisionRule
 from paleotype.inference.evidence import Evidence
@@ -165,8 +166,8 @@ def _fit_tree(cases: Cases, rule: DecisionRule) -> TreeCalibration:
         _truth(cases, rule),
         _books(cases),
     )
-    by_choice = dict(zip(rule.hierarchy.choices, coefficients.tolist(), strict=True))
-    return TreeCalibration(usual, by_choice, _farthest(cases, FAMILIAR_SHARE_IN_TREE))
+    by_option = dict(zip(rule.hierarchy.options, coefficients.tolist(), strict=True))
+    return TreeCalibration(usual, by_option, _farthest(cases, FAMILIAR_SHARE_IN_TREE))
 
 
 def _unproven_names(items: Sequence[Item], taxonomy: Taxonomy, classes: Sequence[str]) -> list[str]:
@@ -188,10 +189,11 @@ def _curves(cases: Cases, rule: DecisionRule) -> list[PrecisionCurve]:
     """Each branch keeps the promise by itself, so easy print does not pay for wrong manuscripts."""
     answers = defaultdict(list)
     for item, evidence in cases:
-        if not rule.strangeness(evidence):
-            for name, confidence in rule.candidates(rule.probabilities(evidence)):
-                answer = (confidence, rule.taxonomy.covers(name, item.label), item.group)
-                answers[rule.threshold_key(name, evidence.is_line)].append(answer)
+        names = [] if rule.strangeness(evidence) else rule.candidates(rule.probabilities(evidence))
+        for key, named in groupby(names, lambda each: rule.threshold_key(each[0], evidence.is_line)):  # noqa: B023
+            chances = dict(named)
+            wrong = (chances[name] for name in chances if not rule.taxonomy.covers(name, item.label))
+            answers[key].append(ScoredAnswer(max(chances.values()), max(wrong, default=-1), item.group))
     targets = sorted({*PRECISIONS, *filter(None, map(rule.calibration.target, LEVELS))})
     curves = []
     for key, own in sorted(answers.items()):

@@ -9,6 +9,7 @@ from paleotype.heads import Head, softmax
 from paleotype.inference.hierarchy import Hierarchy
 
 SHRINKAGE = 2.0  # of each temperature towards the common one, in nats a book
+OFFSET_SHRINKAGE = 4.0
 HEAD_TEMPERATURES = np.geomspace(0.2, 5, 15)
 MOST_PAGES = 1000  # are plenty for one number
 
@@ -30,9 +31,11 @@ def fit_temperatures(logits: NDArray, truth: NDArray, books: NDArray) -> NDArray
 def fit_tree_temperatures(
     hierarchy: Hierarchy, logits: NDArray, quality: NDArray, truth: NDArray, books: NDArray
 ) -> NDArray:
-    """Fit each choice's log-temperature as a linear function of the pages' `quality`, by least log loss.
+    """Fit each option's log-temperature as a linear function of the pages' `quality`, by least log loss.
 
-    Returns the coefficients by choice. Those of a choice with few books stay near the common ones.
+    The options of a choice share that function, but for an offset each: a ridge fit gives small classes
+    small logits. With few books, offsets stay near 0 and a choice near the others. Returns the
+    coefficients by option.
     """
     from scipy.optimize import minimize
 
@@ -44,19 +47,27 @@ def fit_tree_temperatures(
     weights = _book_weights(books)[:, None]
     shape = (len(hierarchy.choices), quality.shape[1])
 
-    def loss(flat: NDArray) -> tuple[float, NDArray]:
-        coefficients = flat.reshape(shape)
-        scaled = options * np.exp(-quality @ coefficients.T)[:, choice_of]
-        log_chances = hierarchy.option_log_probabilities(scaled)
-        slopes = hierarchy.by_choice(weights * (targets - on_path * np.exp(log_chances)) * scaled)
-        offsets = (
-            coefficients - coefficients.mean(axis=0) * np.eye(shape[1])[0]
-        )  # the other terms shrink to 0
-        value = SHRINKAGE * np.square(offsets).sum() - (weights * targets * log_chances).sum()
-        return value, (slopes.T @ quality + 2 * SHRINKAGE * offsets).ravel()
+    constant = np.eye(shape[1])[0]
 
-    start = np.zeros(shape).ravel()
-    return minimize(loss, start, jac=True, bounds=[(-4, 4)] * len(start)).x.reshape(shape)
+    def unpacked(flat: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        of_choices, offsets = flat[: -len(choice_of)].reshape(shape), flat[-len(choice_of) :]
+        return of_choices[choice_of] + np.outer(offsets, constant), of_choices, offsets
+
+    def loss(flat: NDArray) -> tuple[float, NDArray]:
+        coefficients, of_choices, offsets = unpacked(flat)
+        scaled = options * np.exp(-quality @ coefficients.T)
+        log_chances = hierarchy.option_log_probabilities(scaled)
+        slopes = weights * (targets - on_path * np.exp(log_chances)) * scaled
+        departures = of_choices - of_choices.mean(axis=0) * constant
+        penalty = SHRINKAGE * np.square(departures).sum() + OFFSET_SHRINKAGE * offsets @ offsets
+        gradient = (
+            hierarchy.by_choice(slopes).T @ quality + 2 * SHRINKAGE * departures,
+            slopes.sum(axis=0) + 2 * OFFSET_SHRINKAGE * offsets,
+        )
+        return penalty - (weights * targets * log_chances).sum(), np.concatenate(gradient, axis=None)
+
+    start = np.zeros(shape[0] * shape[1] + len(choice_of))
+    return unpacked(minimize(loss, start, jac=True, bounds=[(-4, 4)] * len(start)).x)[0]
 
 
 def fit_head_temperature(head: Head, pages: Sequence[tuple[Mapping[str, float], NDArray]]) -> float:

@@ -6,6 +6,7 @@ bootstrap). Jeffreys' prior adds half a wrong book: no errors in a few books is 
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,18 @@ PRECISIONS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97, 0.98, 0.99,
 ASSURANCE = 0.9  # that the precision on new books is at least the target
 SHARED_ASSURANCE, OWN_ASSURANCE = 0.8, 0.5  # where several branches prove a threshold together
 RESAMPLES = 1000
+LEAST_KEPT = 0.15  # of the answers; a smaller share that looks faultless is too often luck
 
-Answers = Sequence[tuple[float, bool, str]]  # each one's confidence, whether it was right, and its book
+
+class ScoredAnswer(NamedTuple):
+    """A page's answer at one level. A level of families can give it two names, one below the other."""
+
+    confidence: float  # in its surest name
+    wrong_confidence: float  # in its surest wrong name; -1 if it has none
+    book: str
+
+
+Answers = Sequence[ScoredAnswer]
 
 
 def precision_curve(
@@ -26,8 +37,8 @@ def precision_curve(
     With `shared`, a larger set that includes the answers, a threshold is proved on that set, and the
     answers alone need only be likelier than not to reach the target.
     """
-    confidences = np.array([confidence for confidence, _, _ in shared or answers])
-    candidates = np.unique(np.quantile(confidences, np.linspace(0, 0.95, 191), method="lower"))
+    confidences = np.array([answer.confidence for answer in shared or answers])
+    candidates = np.unique(np.quantile(confidences, np.linspace(0, 1 - LEAST_KEPT, 171), method="lower"))
     if shared and len(shared) > len(answers):
         bounds = np.minimum(
             _lower_bounds(shared, candidates, SHARED_ASSURANCE),
@@ -46,9 +57,9 @@ def books_needed(target: float) -> int:
 
 
 def _lower_bounds(answers: Answers, thresholds: NDArray, assurance: float) -> NDArray:
-    confidence, right, books = map(np.array, zip(*answers, strict=True))
+    confidence, wrong_confidence, books = map(np.array, zip(*answers, strict=True))
     _, book = np.unique(books, return_inverse=True)
-    kept = confidence >= thresholds[:, None]
+    kept, right = confidence >= thresholds[:, None], wrong_confidence < thresholds[:, None]
     pages, hits = (
         np.array([np.bincount(book, row) for row in chosen], np.float32) for chosen in (kept, kept & right)
     )

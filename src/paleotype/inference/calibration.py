@@ -27,19 +27,19 @@ class PrecisionCurve:
 
 @dataclass(frozen=True)
 class TreeCalibration:
-    """The temperature of each choice in the taxonomy, for pages or for lines."""
+    """The temperature of each option of the hierarchical softmax, for pages or for lines."""
 
     usual: list[float] = field(default_factory=lambda: [0, 0, 0])  # of `Evidence.measures`
-    # By choice: its log-temperature's coefficients for `Evidence.quality`.
+    # By option: its log-temperature's coefficients for `Evidence.quality`.
     coefficients: dict[str, list[float]] = field(default_factory=dict)
     farthest: float | None = None  # as in `Calibration`
 
-    def temperatures(self, evidence: Evidence, choices: Sequence[str]) -> NDArray:
-        """Return the temperature of each choice for this page."""
+    def temperatures(self, evidence: Evidence, options: Sequence[str]) -> NDArray:
+        """Return the temperature of each option for this page."""
         if not self.coefficients:
-            return np.ones(len(choices))
+            return np.ones(len(options))
         return np.exp(
-            np.array([self.coefficients[choice] for choice in choices]) @ evidence.quality(self.usual)
+            np.array([self.coefficients[option] for option in options]) @ evidence.quality(self.usual)
         )
 
 

@@ -86,7 +86,7 @@ class DecisionRule:
             return self.head.probabilities(evidence.scores, calibration.head_temperatures.get(LABEL, 1.0))
         if self.hierarchy:
             fitted = calibration.tree(evidence.is_line)
-            temperatures = fitted.temperatures(evidence, self.hierarchy.choices)
+            temperatures = fitted.temperatures(evidence, self.hierarchy.options)
             return self.hierarchy.probabilities(evidence.pooled, temperatures)
         temperature = calibration.temperatures.get(self.classes[int(evidence.pooled.argmax())], 1.0)
         return softmax(evidence.tempered(calibration.usual_spread) / temperature)

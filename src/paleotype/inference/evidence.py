@@ -53,7 +53,7 @@ class Evidence:
         return self.pooled / np.clip(self.spread / usual_spread, *SPREAD_FACTORS)
 
     def quality(self, usual: Sequence[float]) -> NDArray:
-        """Return the terms that a choice's log-temperature is linear in.
+        """Return the terms that an option's log-temperature is linear in.
 
         They are 1, and the logarithms of the distance, the spread and the number of inputs, each over
         its `usual` value.

@@ -1,7 +1,7 @@
 """A hierarchical softmax: a page's class as a chain of choices down the taxonomy, starting with its route.
 
 A model is often sure of the group and unsure of the class. One softmax over all classes cannot say that,
-so each choice has its own temperature.
+so each choice has temperatures of its own.
 """
 
 from collections.abc import Sequence
@@ -29,6 +29,7 @@ class Hierarchy:
             options.setdefault(choice, set()).add(option)
         self.choices = sorted(choice for choice in options if len(options[choice]) > 1 or choice == ROUTES)
         steps = [(choice, option) for choice in self.choices for option in sorted(options[choice])]
+        self.options = [f"{choice}>{option}" for choice, option in steps]
         self.members = np.array([[step in path for path in paths] for step in steps], float)  # by class
         self.choice_of = np.array([self.choices.index(choice) for choice, _ in steps])
         self._starts = np.searchsorted(self.choice_of, range(len(self.choices)))
@@ -60,8 +61,8 @@ class Hierarchy:
         return np.add.reduceat(values, self._starts, axis=-1)
 
     def probabilities(self, logits: NDArray, temperatures: NDArray) -> NDArray:
-        """Return each class's probability, given a temperature for each choice."""
-        scaled = self.option_logits(logits) / temperatures[..., self.choice_of]
+        """Return each class's probability, given a temperature for each option."""
+        scaled = self.option_logits(logits) / temperatures
         return np.exp(self.option_log_probabilities(scaled) @ self.members)
 
 

@@ -173,7 +173,8 @@ class Model:
         if evidence.orientation == "mirrored" and _darkness(scan, inputs) < SHOW_THROUGH:
             return None, inputs.first(0)
         readings = [(evidence, inputs)]
-        for quarters in (2, 1, 3) if evidence.orientation == "upside-down" else (1, 3, 2):
+        turns = (2, 1, 3) if evidence.orientation == "upside-down" else (1, 3, 2)
+        for quarters in (2,) if inputs.is_line else turns:
             turned = cut_inputs(scan.turned(quarters), self.info.view)
             if len(turned.pixels):
                 other, turned = self.score_inputs(turned, on_trial=True)

@@ -34,6 +34,7 @@ PLAIN, DISTORTED = 16, 4  # inputs of a page
 VARIANT_WEIGHTS = (1, 0.2, 0.15)  # of a page as it is, a distorted copy, and one line imitated from it
 WITHIN_PAGE = 0.25  # the penalty on logits that differ from one input of a page to the next
 ORIENTATION_PAGES, ORIENTATION_INPUTS = 600, 2
+UPRIGHT_PRIOR = 1.5  # nats: most scans are the right way up
 NATS = 8.0  # brings targets of 0 and 1 to the scale of logits
 TRUST = (1, 10, 100, 1000, 10_000)  # in a starting model's head, as multiples of the penalty
 
@@ -135,7 +136,8 @@ def _fit_orientation(
     targets = torch.cat(
         [ways if job.taxonomy.is_writing(item.label) else ways[:1].expand_as(ways) for item in items]
     )
-    return Ridge(rows, NATS * targets, torch.ones(len(rows))).fit(ProbeConfig.penalty)
+    weight, bias = Ridge(rows, NATS * targets, torch.ones(len(rows))).fit(ProbeConfig.penalty)
+    return weight, bias + UPRIGHT_PRIOR * ways[0]
 
 
 def _read_pages(

@@ -4,7 +4,7 @@ Writing is made of upright strokes, in lines. So the horizontal gradient, averag
 of the page, rises and falls once a line. Pictures, rulings, staves and page edges do not.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,7 +19,7 @@ WORKING_PIXELS = 450_000  # enough to keep the lines of a double spread apart
 STRIP = 12  # width of a column, in working pixels
 PAPER_GRAIN = 2  # grey levels between neighbouring pixels that are not ink
 SHORTEST_PITCH = 3
-PLAINLY_REGULAR = 0.45
+PLAINLY_REGULAR, SURELY_ROWS = 0.45, 0.8
 LETTER_SHARE = 0.4  # of the pitch, that ordinary letters fill
 SNIPPET_LINES = 1.4  # a cut-out line with its ascenders, descenders and margins, in line pitches
 # Lengths in stroke spacings, the usual distance from one upright stroke to the next.
@@ -49,8 +49,7 @@ def has_writing(page: Grey) -> bool:
     small, _ = _working_copy(page)
     if min(small.shape) < 8:
         return False
-    top, left = (0, 0) if _is_cut_out(small) else (side // 16 for side in small.shape)
-    inside = small[top : len(small) - top, left : small.shape[1] - left]
+    inside = small if _is_cut_out(small) else _inside(small, 16)
     across, down = (
         cv2.blur(cv2.absdiff(inside[2:, 2:], before), (9, 9)) for before in (inside[2:, :-2], inside[:-2, 2:])
     )
@@ -66,33 +65,43 @@ def _covers(gradients: NDArray, contrast: int, share: float) -> bool:
 def find_text(page: Grey, version: int = 2) -> Text | None:
     """Measure the writing on a page, or return None if it has no strokes at all.
 
-    `version` is that of the view. The first takes any wide crop without a plain rhythm for one line.
+    `version` is that of the view. The first goes by the rhythm of the rows alone, however faint.
     """
     small, factor = _working_copy(page)
     if min(small.shape) < 8:
         return None
-    strokes = cv2.subtract(cv2.absdiff(small[:, 1:], small[:, :-1]), PAPER_GRAIN)  # type: ignore[call-overload]
-    # The root keeps a black border or a woodcut from outweighing pale text.
-    energy = np.sqrt(_strip_means(strokes))
+    energy = _stroke_energy(small)
     if energy.max() < 1:
         return None
     cut_out = _is_cut_out(small)
     pitch, regularity = _pitch(energy, cut_out)
-    if cut_out and not _has_several_lines(len(small), pitch, regularity):
-        spacing = _stroke_spacing(small) if version > 1 else None
-        if spacing is None or len(small) <= TALLEST_LINE * spacing:
-            return _snippet(page, small, energy, version)
-        # Too tall for one line of such strokes, though its lines are too few to repeat plainly.
-        if not POSSIBLE_PITCHES[0] <= pitch / spacing <= POSSIBLE_PITCHES[1] or not regularity:
-            pitch = max(USUAL_PITCH * spacing, SHORTEST_PITCH)
+    if (
+        version > 1
+        and _runs_in_columns(small, regularity)
+        and (text := find_text(np.ascontiguousarray(page.T)))
+    ):
+        return replace(text, slope=-text.slope, density=np.ascontiguousarray(text.density.T))
+    one_line = cut_out and not _has_several_lines(len(small), pitch, regularity)
+    # Where the lines do not repeat plainly, the distance between strokes gives a second opinion.
+    doubtful = version > 1 and (one_line or regularity < PLAINLY_REGULAR)
+    spacing = _stroke_spacing(page if cut_out else _inside(page, 6)) / factor if doubtful else 0
+    if one_line and not (spacing and len(small) > TALLEST_LINE * spacing):
+        return _snippet(page, small, energy, version)
+    if spacing and not POSSIBLE_PITCHES[0] <= pitch / spacing <= POSSIBLE_PITCHES[1]:
+        pitch, regularity = min(USUAL_PITCH * spacing, len(small) / 2), 0
 
     lines = _ripple(energy, pitch)
     density = _density(lines, pitch) if regularity > 0.12 else _scaled(_blur(np.abs(lines), 3, pitch))
     brightness = _ripple(_strip_means(small[:, 1:]), pitch)
+    slope = _slope(lines * density, pitch, small.shape[1] / lines.shape[1])
+    if (
+        version > 1 and abs(slope) * small.shape[1] > len(small) / 2
+    ):  # the slant of the letters in a wide crop
+        slope = 0
     return Text(
         pitch=pitch * factor,
         letter_height=_letter_height(lines, density, pitch) * factor,
-        slope=_slope(lines * density, pitch, small.shape[1] / lines.shape[1]),
+        slope=slope,
         # Between the lines is paper, whichever colour it has.
         light_ink=float((lines * brightness * density).sum()) > 0,
         density=density,
@@ -110,14 +119,41 @@ def _is_cut_out(small: Grey) -> bool:
     return small.shape[1] > 2.2 * len(small) or len(small) <= 256
 
 
-def _stroke_spacing(small: Grey) -> float | None:
-    """The median distance from one upright stroke to the next, along the rows that cross most of them."""
-    tones = cv2.threshold(cv2.GaussianBlur(small, (0, 0), 0.7), 0, 1, cv2.THRESH_OTSU)[1]
-    edges = tones[:, 1:] != tones[:, :-1]
-    crossed = edges.sum(axis=1)
-    places = np.nonzero(edges[crossed >= 0.7 * np.percentile(crossed, 95)])[1]
-    gaps = places[2:] - places[:-2]  # negative where a new row starts
-    return float(np.median(gaps[gaps > 0])) if crossed.max() > 12 else None
+def _inside(page: Grey, parts: int) -> Grey:
+    """The page less a margin of one part in so many."""
+    top, left = (side // parts for side in page.shape)
+    return page[top : len(page) - top, left : page.shape[1] - left]
+
+
+def _stroke_spacing(image: Grey) -> float:
+    """The median distance from one upright stroke to the next, in the rows that cross most; 0 if too few do."""
+    smooth = cv2.blur(image, (1, 3))
+    relief = cv2.subtract(smooth, cv2.blur(smooth, (41, 1)), dtype=cv2.CV_16S)
+    # A row's tone changes only at a clear step, so the grain of the paper makes no strokes.
+    step = 0.3 * np.percentile(np.abs(relief[::4, ::4]), 99)
+    rows, columns = np.nonzero(np.abs(relief[::2]) > step)
+    dark = relief[::2][rows, columns] < 0
+    starts = np.flatnonzero(dark[1:] & ~dark[:-1]) + 1
+    rows, columns = rows[starts], columns[starts]
+    crossed = np.bincount(rows, minlength=1)
+    if crossed.max() < 6:
+        return 0
+    gaps = np.diff(columns[crossed[rows] >= 0.7 * np.percentile(crossed[rows], 90)])
+    return float(np.median(gaps[gaps > 0]))  # the others are where a new row starts
+
+
+def _stroke_energy(small: Grey) -> Floats:
+    strokes = cv2.subtract(cv2.absdiff(small[:, 1:], small[:, :-1]), PAPER_GRAIN)  # type: ignore[call-overload]
+    # The root keeps a black border or a woodcut from outweighing pale text.
+    return np.sqrt(_strip_means(strokes))
+
+
+def _runs_in_columns(small: Grey, regularity: float) -> bool:
+    """As Chinese does, and any page that lies on its side. `regularity` is that of its rows."""
+    if regularity > SURELY_ROWS or _is_cut_out(small) or _is_cut_out(small.T):
+        return False
+    of_columns = _pitch(_stroke_energy(np.ascontiguousarray(small.T)), cut_out=False)[1]
+    return of_columns > 1.2 * max(regularity, PLAINLY_REGULAR)
 
 
 def _strip_means(image: NDArray) -> Floats:
