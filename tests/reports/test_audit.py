@@ -36,7 +36,7 @@ def test_the_report_shows_each_fault_in_a_given_split(pages, tmp_path):
 
     result = CliRunner().invoke(main, ["audit", str(root), "-o", str(tmp_path / "report"), "--workers=1"])
     assert result.exit_code == 0, result.output
-    assert "The given split parts near-duplicates" in result.output
+    assert "1 set of copies across the split. A model is scored" in result.output
     counts = json.loads((tmp_path / "report/audit.json").read_text())
     faults = ("unreadable_pages", "blank_pages", "copies_with_different_labels", "copies_across_the_split")
     assert [counts[name] for name in faults] == [1, 1, 1, 1]
