@@ -16,6 +16,7 @@ import click
 import cv2
 import numpy as np
 
+from paleotype.inference.model_file import NOT_A_CHARACTER
 from paleotype.io.scan import Grey
 from paleotype.synthesis.alphabets import Form, read_alphabet
 from paleotype.synthesis.damage import mottle
@@ -24,7 +25,6 @@ from paleotype.synthesis.drawing import draw, repertoire
 from paleotype.synthesis.fonts import Face, default_families, find_faces
 from paleotype.synthesis.handwriting import handwritten
 
-NOT_A_CHARACTER = "not-a-character"
 DEVANAGARI_FONTS = (
     *("Aksharyogini2Normal", "AnnapurnaSIL-Regular", "Gargi", "Lohit-Devanagari", "Lohit-Marathi"),
     *("Lohit-Nepali", "NotoSansDevanagari-Regular", "NotoSerifDevanagari-Regular", "Samyak-Devanagari"),

@@ -15,8 +15,10 @@ from paleotype.synthesis.characters import characters_of
 from paleotype.synthesis.doodles import DOODLES
 from paleotype.views.inputs import cut_inputs
 from support import REAL_DATA
+from support.archives import wait_until
 from support.browser import PHONE, chromium, fits_the_screen, tab, watched  # noqa: F401
 from support.demos import drag, on_pad, open_image, prepared, served, shown, timed, visit
+from support.firefox import firefox_tab
 from support.photographs import KINDS, dotted_letter, photograph
 
 # ruff: noqa: F811
@@ -78,6 +80,8 @@ def test_a_finger_draws_on_a_phone_with_the_answer_in_view(chromium, site):
         for part in ("#character", "#said", "#pad", "#undo"):
             expect(phone.locator(part)).to_be_in_viewport(ratio=1)
         assert fits_the_screen(phone)
+        phone.locator("#samples").scroll_into_view_if_needed()
+        expect(phone.locator("#said")).to_be_in_viewport(ratio=1)
 
 
 def test_the_character_is_found_in_each_kind_of_photograph_as_in_python(tab, site, model, glyphs):
@@ -113,6 +117,25 @@ def test_photographs_of_handwriting_have_their_character_in_the_top_five(tab, si
         in_browser += label in shown(tab, "#likeliest")
         in_python += label in sorted(answer.probabilities, key=answer.probabilities.get)[-5:]
     assert min(in_browser, in_python) >= 13
+
+
+@pytest.mark.slow
+def test_firefox_reads_a_photograph_too(site, model, glyphs, tmp_path):
+    image = photograph(glyphs["devanagari/ka"], "ruled", np.random.default_rng(0), 400, 300)
+    content = cv2.imencode(".png", image)[1].tolist()
+    with firefox_tab(tmp_path / "profile") as firefox:
+        firefox.goto(site)
+        wait_until(lambda: firefox.evaluate("document.querySelector('#said').dataset.status"))
+        firefox.evaluate(f"""((input, chosen) => {{
+            chosen.items.add(new File([Uint8Array.from({content})], "a.png"));
+            Object.assign(input, {{files: chosen.files}}).dispatchEvent(new Event("change"));
+        }})(document.querySelector("#file"), new DataTransfer())""")
+        likeliest = "document.querySelector('#likeliest li').dataset"
+        wait_until(lambda: firefox.evaluate(f"{likeliest}.label") == "devanagari/ka")
+        (answer,) = model.classify(image)
+        assert float(firefox.evaluate(f"{likeliest}.probability")) == pytest.approx(
+            answer.confidence, abs=0.01
+        )
 
 
 def test_the_status_is_that_of_classify(tab, site, model, glyphs):

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from PIL import Image, features
 
 from paleotype.cli import main
-from paleotype.synthesis import glyphs
+from paleotype.synthesis import collections, glyphs
 from paleotype.synthesis.alphabets import Form, alphabet_of, class_name, read_alphabet
 from paleotype.synthesis.drawing import draw, letters_of, repertoire
 from paleotype.synthesis.fonts import default_families, find_faces, read_faces
@@ -224,3 +224,14 @@ def test_mistakes_end_in_one_line(tmp_path, monkeypatch, arguments, rows, cause)
     assert (result.exit_code, len(result.stderr.splitlines())) == (1, 1)
     assert cause in result.stderr
     assert not Path("out").exists()
+
+
+def test_a_file_that_appears_during_rendering_is_not_replaced(tmp_path, monkeypatch):
+    def interfering(work, *_):
+        (tmp_path / "labels.csv").write_text("mine")
+        return work
+
+    monkeypatch.setattr(collections, "progress", interfering)
+    options = ["--kind=glyphs", "--characters=ab", "--count=2", "--workers=1", f"--output={tmp_path}"]
+    assert "appeared while rendering" in CliRunner().invoke(main, ["render", *options]).output
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

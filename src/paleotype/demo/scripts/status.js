@@ -1,8 +1,8 @@
 // Whether an answer can be trusted, decided as `classify` decides it.
 
 export const MEANINGS = {
-  ok: "sure enough to rely on",
-  uncertain: "may well be another",
+  ok: "the model is sure",
+  uncertain: "it may be another",
   unfamiliar: "unlike what it learned",
 };
 

@@ -21,7 +21,7 @@ export function showVerdict([label, probability], status, { classes, notACharact
   const title = label === notACharacter ? "Not a character" : (character.name ?? label);
   const script = character.script ? `${character.script} script, ` : "";
   const trust = status ? [element("b", { className: "status" }, status), ` ${MEANINGS[status]}`] : [];
-  say(element("strong", {}, isolated(title)), element("span", {}, `${script}${percent(probability)}`), element("span", {}, ...trust));
+  say(element("strong", {}, isolated(title)), element("span", {}, `${script}${percent(probability, 1)}`), element("span", {}, ...trust));
   if (status) byId("said").dataset.status = status;
   if (character.picture || character.text) byId("character").append(exampleOf(character));
 
