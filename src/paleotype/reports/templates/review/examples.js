@@ -15,17 +15,26 @@ class Examples {
   /** From labelled pages first, then the user's decisions, then the model's answers; each of another book. */
   figures(label, inView) {
     const found = (this.#given.get(label) ?? []).map((example) => [example, "labelled", example.name]);
-    const decided = this.#surestFirst.filter((page) => this.decisions.of(page) === label);
-    const guessed = this.#surestFirst.filter((page) => page.label === label && !this.decisions.of(page));
-    const all = [...decided, ...guessed].filter((page) => page !== inView);
     // The rest of the book in view would only look like it. In a flat folder, there is nothing else.
-    const others = all.filter((page) => page.book !== inView.book);
-    const books = Map.groupBy(others.length ? others : all.filter((page) => this.#isSure(page)), (page) => page.book);
-    for (const [page] of [...books.values()].slice(0, EXAMPLES_SHOWN)) found.push([page, this.#ground(page), pageName(page)]);
+    const others = this.#pick(label, (page) => page.book !== inView.book);
+    const pages = others.length ? others : this.#pick(label, (page) => page !== inView && this.#isSure(page));
+    found.push(...pages.map((page) => [page, this.#ground(page), pageName(page)]));
     return found.slice(0, EXAMPLES_SHOWN).map(([source, ground, name]) => {
       const excerpt = picture(source, "excerpt", { className: "excerpt", alt: `An example of ${label}` });
       return element("figure", { title: name }, excerpt, element("figcaption", {}, `${ground} · `, isolated(name)));
     });
+  }
+
+  #pick(label, isFit) {
+    const books = new Map();
+    const guessed = (page) => page.label === label && !this.decisions.of(page);
+    for (const hasLabel of [(page) => this.decisions.of(page) === label, guessed]) {
+      for (const page of this.#surestFirst) {
+        if (books.size === EXAMPLES_SHOWN) break;
+        if (hasLabel(page) && !books.has(page.book) && isFit(page)) books.set(page.book, page);
+      }
+    }
+    return [...books.values()];
   }
 
   #isSure(page) {

@@ -108,12 +108,13 @@ class Viewer {
     byId("chances").replaceChildren(...this.#choices.map((choice) => this.#choice(choice, label)));
   }
 
-  /** To the nearest page in that direction that is not `passed`. */
+  /** To the nearest page in that direction that is not `passed`. Returns whether there is one. */
   turn(step, passed = () => false) {
     const { order } = this.review.listing;
     let place = order.indexOf(this.page) + step;
     while (order[place] && passed(order[place])) place += step;
     if (order[place]) this.open(order[place]);
+    return Boolean(order[place]);
   }
 
   confirm() {
@@ -129,8 +130,7 @@ class Viewer {
     const given = wholeBook ? review.labelBook(page.book, label, page) : review.label(page, label);
     if (!given) return;
     if (typed) review.rememberTyped(given);
-    this.open(page); // the last page has none to turn to
-    this.turn(1, (other) => wholeBook && other.book === page.book);
+    if (!this.turn(1, (other) => wholeBook && other.book === page.book)) this.open(page);
   }
 
   clear() {
