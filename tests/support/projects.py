@@ -58,9 +58,9 @@ def run(folder, *arguments, fails=False, **variables):
     return output
 
 
-def started(folder, *arguments, **variables):
+def started(folder, *arguments, stdout=None, **variables):
     """A program that runs beside the test, for the length of a `with` block."""
-    return running(command(*arguments), cwd=folder, env=environment(**variables))
+    return running(command(*arguments), cwd=folder, env=environment(**variables), stdout=stdout)
 
 
 def commit(folder):

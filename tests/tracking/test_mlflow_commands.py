@@ -2,11 +2,14 @@
 
 import base64
 import json
+import subprocess
 
 import pytest
 import yaml
+from playwright.sync_api import expect
 
 import paleotype
+from support.browser import launched
 from support.projects import ACTIVATED, TINY_MODEL, eventually, fetch, free_port, run, runs, started
 
 pytestmark = pytest.mark.slow
@@ -21,13 +24,31 @@ def folder(rendered_pages, tmp_path_factory):
     return first.rename(first.with_name("renamed"))
 
 
-def test_the_interface_finds_the_runs_and_their_pictures(folder):
+def test_the_printed_link_shows_the_score_dataset_and_model_without_a_click(folder, rendered_pages):
     port = free_port()
-    with started(folder, "mlflow", "ui", "--port", port, "--workers", 1):
+    with (
+        started(folder, "paleotype", "ui", "--port", port, stdout=subprocess.PIPE) as server,
+        launched() as browser,
+    ):
+        name, link = server.stdout.readline().decode().split()
         eventually(lambda: fetch(f"http://127.0.0.1:{port}/health"))
         (found,) = runs(None, "train", f"http://127.0.0.1:{port}")
         picture = fetch(f"http://127.0.0.1:{port}/get-artifact?path=curves.png&run_uuid={found.info.run_id}")
-    assert picture.startswith(b"\x89PNG")
+        page = browser.new_page(viewport={"width": 1600, "height": 900})
+        page.route(
+            lambda address: not address.startswith(f"http://127.0.0.1:{port}"), lambda route: route.abort()
+        )
+        page.goto(link, timeout=180_000)
+        loss = f"{found.data.metrics['validation_log_loss']:.10f}"[:4]
+        shown = {
+            "metrics.`validation_log_loss`": loss,
+            "attributes.`Dataset`": rendered_pages.name,
+            "attributes.`Models`": "tiny",
+        }
+        for column, text in shown.items():
+            cell = page.locator(f'.ag-cell[col-id="{column}"]', has_text=text)
+            expect(cell).to_be_in_viewport(timeout=180_000)
+    assert name == f"{rendered_pages.name}:" and picture.startswith(b"\x89PNG")
 
 
 def test_the_champion_is_served_and_classifies_alike(folder, rendered_pages):
