@@ -16,7 +16,7 @@ from statistics import fmean
 from paleotype.config.loading import load_model_config
 from paleotype.config.schema import DEFAULT_MODEL, ModelConfig, SplitConfig
 from paleotype.config.space import STRENGTH, Dimension, Settings
-from paleotype.data.sources import open_collection
+from paleotype.data.loading import open_collection
 from paleotype.data.splits import split_collection
 from paleotype.evaluation.degraded import degraded_outcomes
 from paleotype.evaluation.evaluate import evaluate

@@ -6,7 +6,7 @@ from paleotype.cli import main
 from paleotype.config.loading import load_model_config
 from paleotype.files import project_template
 from paleotype.synthesis.fonts import default_faces
-from paleotype.synthesis.lettering import cast
+from paleotype.synthesis.lettering import draw_letters
 from paleotype.training import pretraining
 from paleotype.training.pretraining import LetterPatches, LetterReader, pretrain
 
@@ -23,7 +23,7 @@ def config():
 
 def test_a_patch_depends_on_its_number_alone(config, monkeypatch):
     monkeypatch.setattr(pretraining, "SHEETS", 3)
-    faces = [cast(face) for face in default_faces()[:2]]
+    faces = [draw_letters(face) for face in default_faces()[:2]]
     in_order = LetterPatches(faces, config)
     *_, last = (in_order[number] for number in range(40))
     assert len(in_order.sheets) <= 3

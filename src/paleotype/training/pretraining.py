@@ -22,7 +22,7 @@ from paleotype.files import cache_folder, file_digest, value_digest, write_atomi
 from paleotype.inference.model_file import LABEL, Head
 from paleotype.io.scan import Grey
 from paleotype.synthesis.fonts import find_faces
-from paleotype.synthesis.lettering import LETTERS, Sheet, Sort, cast, cut_patch, set_sheet
+from paleotype.synthesis.lettering import LETTERS, DrawnLetter, Sheet, cut_patch, draw_letters, render_sheet
 from paleotype.training.augmentation import Augmenter
 from paleotype.training.export import export
 from paleotype.training.lightning import fit
@@ -47,7 +47,7 @@ class Pretrained:
 def pretrain(fonts: Sequence[Path], config: ModelConfig, output: Path) -> Pretrained:
     """Train on the Latin faces among these fonts, and write a model file whose label is the face."""
     faces, notes = find_faces(fonts)
-    latin = {face.label: sorts for face in faces if (sorts := cast(face))}
+    latin = {face.label: drawn for face in faces if (drawn := draw_letters(face))}
     if len(latin) < 2:
         raise PaleotypeError(f"Pretraining needs two Latin faces or more, and has {len(latin)}. Add fonts.")
     if others := [face.label for face in faces if face.label not in latin]:
@@ -64,10 +64,10 @@ def pretrain(fonts: Sequence[Path], config: ModelConfig, output: Path) -> Pretra
 class LetterPatches(Dataset[tuple[Grey, Grey, int]]):
     """Augmented patches of jumbled letters, each with the letter at every pixel and the face's number.
 
-    Setting a sheet is slow, so each step sets one, and cuts its patches from the latest `SHEETS`.
+    Rendering a sheet is slow, so each step renders one, and cuts its patches from the latest `SHEETS`.
     """
 
-    def __init__(self, faces: Sequence[list[Sort]], config: ModelConfig, stream: int = 0) -> None:
+    def __init__(self, faces: Sequence[list[DrawnLetter]], config: ModelConfig, stream: int = 0) -> None:
         self.faces, self.config, self.seed = faces, config, (config.seed, stream)
         self.augment = Augmenter(config.augmentation, config.view.size)
         self.sheets: dict[int, tuple[int, Sheet]] = {}
@@ -84,7 +84,7 @@ class LetterPatches(Dataset[tuple[Grey, Grey, int]]):
             random = np.random.default_rng([*self.seed, number, 2])
             face = int(random.integers(len(self.faces)))
             self.sheets = {kept: sheet for kept, sheet in self.sheets.items() if kept > number - SHEETS}
-            self.sheets[number] = face, set_sheet(self.faces[face], random)
+            self.sheets[number] = face, render_sheet(self.faces[face], random)
         return self.sheets[number]
 
 
@@ -93,7 +93,7 @@ class LetterReader(Learner):
 
     validates = True
 
-    def __init__(self, faces: Sequence[list[Sort]], config: ModelConfig) -> None:
+    def __init__(self, faces: Sequence[list[DrawnLetter]], config: ModelConfig) -> None:
         super().__init__(config, {LABEL: len(faces)}, LetterPatches(faces, config))
         self.held_out = LetterPatches(faces, config, stream=1)
         with torch.no_grad():
