@@ -29,7 +29,7 @@ def isolate_character(image: Grey) -> Grey:
     if min(image.shape) < SMALLEST_PHOTOGRAPH:
         return image
     ink, ruled = without_ruling(_ink(255 - image if _is_light_on_dark(image) else image))
-    smooth = cv2.blur(ink, (3, 3), borderType=cv2.BORDER_REPLICATE)
+    smooth = _smoothed(ink)
     window = _busiest_window(ink)
     darkest = int(smooth[window].max())
     if darkest < FAINTEST_STROKE:
@@ -40,20 +40,26 @@ def isolate_character(image: Grey) -> Grey:
     kept, sides = _character(stats[1:], first, dark, np.array(image.shape[::-1]))
     if not ruled and (sides >= FILLED * np.array(image.shape[::-1])).all():
         return image
-    character = cv2.dilate(np.append(False, kept)[parts].view(np.uint8), np.ones((3, 3), np.uint8))
+    inked = np.append(False, kept).take(np.asarray(parts, int))
+    character = cv2.dilate(inked.view(np.uint8), np.ones((3, 3), np.uint8))
     return 255 - ink * character
+
+
+def _smoothed(image: Grey) -> Grey:
+    return np.asarray(cv2.blur(image, (3, 3), borderType=cv2.BORDER_REPLICATE), np.uint8)
 
 
 def _paper(image: Grey, fraction: int) -> Grey:
     """The image without its dark strokes. What is dark and goes on past the edge, like a desk, stays."""
     reach = max(image.shape) // fraction
     window = np.ones((2 * reach + 1,) * 2, np.uint8)
-    return cv2.morphologyEx(np.pad(image, reach, "edge"), cv2.MORPH_CLOSE, window)[reach:-reach, reach:-reach]
+    closed = cv2.morphologyEx(np.pad(image, reach, "edge"), cv2.MORPH_CLOSE, window)
+    return np.asarray(closed[reach:-reach, reach:-reach], np.uint8)
 
 
 def _is_light_on_dark(image: Grey) -> bool:
     """Chalk is much lighter than anything broad. A sheet on a dark desk is itself broad."""
-    smooth = cv2.blur(image, (3, 3), borderType=cv2.BORDER_REPLICATE)
+    smooth = _smoothed(image)
     lighter = int(smooth.max()) - int((255 - _paper(255 - smooth, FINE // 2)).max())
     darker = int((_paper(smooth, FINE // 2) - smooth).max())
     return 2 * lighter > darker
@@ -61,7 +67,7 @@ def _is_light_on_dark(image: Grey) -> bool:
 
 def _ink(image: Grey) -> Grey:
     """The share of the paper's light that each pixel takes away, from 0 to 255: the same in a shadow."""
-    smooth = cv2.blur(image, (3, 3), borderType=cv2.BORDER_REPLICATE)
+    smooth = _smoothed(image)
     dimmest = int(smooth.max()) // 2 + 1  # or the grain of a dark desk would count for much
     papers = (_paper(smooth, fraction).astype(int) for fraction in (FINE, BROAD))
     fine, broad = (255 * np.maximum(paper - image, 0) // np.maximum(paper, dimmest) for paper in papers)

@@ -31,7 +31,7 @@ class Line:
 def without_ruling(ink: NDArray) -> tuple[NDArray, bool]:
     """Return the ink without ruled lines in either direction, and whether there were any."""
     reach = max(ink.shape) // 128 + 2  # from the middle of a line to clear paper
-    darkest, ruled = int(cv2.blur(ink, (3, 3)).max()), False
+    darkest, ruled = int(cv2.blur(ink, (3, 3), borderType=cv2.BORDER_REPLICATE).max()), False
     for _ in range(2):
         lines = _ruled(_straight_lines(ink, reach), ink.shape[1], darkest)
         ink = np.ascontiguousarray(_rubbed_out(ink, lines, reach).T)
