@@ -164,8 +164,8 @@ def _isolate(strip: Grey, inside: NDArray[np.bool_]) -> Grey:
     ink = ~light if light[inside].mean() >= 0.5 else light
     paper = int(np.median(strip[inside & ~ink]))
     # A mark that comes in from outside and never reaches the body is a neighbour's. An accent does neither.
-    count, marks = cv2.connectedComponents(ink.astype(np.uint8))
-    foreign = np.zeros(count, np.uint8)
+    marks = np.asarray(cv2.connectedComponents(ink.astype(np.uint8))[1], np.int32)
+    foreign = np.zeros(marks.max() + 1, np.uint8)
     foreign[marks[~own]] = 1
     foreign[marks[top:bottom]] = foreign[0] = 0
     own &= cv2.dilate(foreign[marks], np.ones((3, 3), np.uint8)) == 0

@@ -72,17 +72,17 @@ def find_frame(page: LayoutPage, file_size: Size, shown_size: Size, orientation:
 def _page_size(page: LayoutPage, file_size: tuple[float, ...], shown: tuple[float, ...]) -> Size | None:
     """The size of the scan in the file's units, if the page fits the scan this way up."""
 
-    def has_its_shape(width: float, height: float, tolerance: float) -> bool:
-        return any(math.isclose(width / height, x / y, rel_tol=tolerance) for x, y in (file_size, shown))
+    def has_its_shape(size: Size, tolerance: float) -> bool:
+        return any(math.isclose(size[0] / size[1], x / y, rel_tol=tolerance) for x, y in (file_size, shown))
 
     if page.size:
-        return page.size if has_its_shape(*page.size, SHAPE_TOLERANCE) else None
+        return page.size if has_its_shape(page.size, SHAPE_TOLERANCE) else None
     space = box_around([page.print_space])
     if (
         len(space)
         and not space[0].any()
         and space[2].all()
-        and has_its_shape(*space[2], PRINT_SPACE_TOLERANCE)
+        and has_its_shape(tuple(space[2]), PRINT_SPACE_TOLERANCE)
     ):
         return space[2][0], space[2][1]
     # Pixels of an unknown image. They are this one's if the text spreads over it as text does over a page.
