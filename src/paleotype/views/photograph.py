@@ -96,7 +96,7 @@ def _busiest_window(ink: Grey) -> tuple[slice, slice]:
 
 
 def _character(stats: NDArray, first: int, dark: NDArray, size: NDArray) -> tuple[NDArray, NDArray]:
-    """Gather the dark parts near the first one. Returns which are kept, and the width and height of them all."""
+    """Gather the dark parts near the first one. Returns which are kept, and their joint size."""
     starts, ends, areas = stats[:, :2], stats[:, :2] + stats[:, 2:4], stats[:, 4]
     lengths = stats[:, 2:4].max(axis=1)
     inside = ((starts > 0) & (ends < size)).all(axis=1)
