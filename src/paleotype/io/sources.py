@@ -221,7 +221,7 @@ class Listing:
     ) -> Iterator[PageRef]:
         try:
             yield from pages
-        except (UnreadableImageError, OSError) as error:
+        except (UnreadableImageError, OSError, RecursionError) as error:
             cause = f"it cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
             yield UnreadablePage(name=name, book=name, location=location, cause=cause)
         else:

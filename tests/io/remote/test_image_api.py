@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from paleotype.errors import UnreadableImageError
 from paleotype.io.sources import list_pages
 from support.servers import encoded, manifest, serving
 
@@ -75,3 +76,9 @@ def test_tiles_are_joined_where_there_is_nothing_else(library):
             region = f"{2 * left},{2 * top},{2 * width},{2 * height}"
             library.add(f"/i/{region}/{width},/0/default.jpg", encoded(tile, "PNG"))
     assert np.array_equal(Image.open(opened(library.add("/i/info.json", info), long_side=30)), page)
+
+
+def test_a_page_behind_a_login_says_so_whatever_else_was_tried(library):
+    library.faults["/i/full/max/0/default.jpg"] = [(403, {})]
+    with pytest.raises(UnreadableImageError, match="login"):
+        opened(library.add("/manifest", manifest([f"{library.url}/i"])))

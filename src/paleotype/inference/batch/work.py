@@ -72,6 +72,7 @@ class FileTask:
     digest: str = ""  # of the content, for previews
 
     def steps(self, job: PageClassifier) -> Iterator["FileTask | None"]:
+        """Do the task, for `InSteps`."""
         counted = self._counted(job)
         yield None
         yield counted
@@ -84,6 +85,7 @@ class FileTask:
             return replace(self, failure=str(error))
 
     def failed(self, cause: str, job: PageClassifier) -> "FileTask":
+        """Give the result for a file that cannot be opened."""
         return replace(self, failure=cause)
 
     def page_tasks(self) -> Iterator["PageTask"]:
@@ -100,6 +102,7 @@ class PageTask:
     page: int
 
     def steps(self, job: PageClassifier) -> Iterator[PageResult | None]:
+        """Do the task, for `InSteps`."""
         scan = self.counted.failure or self._decoded(job)
         yield None
         found = scan if isinstance(scan, str) else self._classified(scan, job)
@@ -122,6 +125,7 @@ class PageTask:
             return str(error)
 
     def failed(self, cause: str, job: PageClassifier) -> PageResult | None:
+        """Give the result for a page that cannot be read."""
         file = self.counted.file
         if file.stamp and file.source.was_removed():  # a link to nothing has no stamp, and gets a row
             return None

@@ -63,14 +63,15 @@ def fetch_image(service: ImageService, long_side: int | None, private_ok: bool, 
     def get(url: str) -> bytes:
         return fetch(url, private_ok).content
 
-    refusal = FetchError("the image server's info.json is damaged")
+    refusal = FetchError("the image server offers no size of the image")
     for download in _ways(service, long_side, plain, get):
         try:
             return download()
         except FetchError as error:
             if error.status not in NOT_OFFERED:
                 raise
-            refusal = error
+            if refusal.status != 403:  # a login explains the later refusals too
+                refusal = error
     raise refusal
 
 
