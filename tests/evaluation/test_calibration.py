@@ -104,3 +104,15 @@ def test_a_class_is_unproven_if_it_or_its_only_rival_has_too_few_books():
     unproven = calibrate(made_up_books(0, counts), model_info(), probe_config()).unproven
     assert {"greek-print", "greek-hand", "picture", "no-text"} <= set(unproven)
     assert not {"greek", "roman", "fraktur"} & set(unproven)
+
+
+def test_a_model_that_cannot_notice_a_turn_is_never_sure_of_a_wrong_turned_page():
+    pages, info = made_up_books(0, {"roman": 60, "fraktur": 60}), model_info(nodes=[])
+    misread = Evidence(pages[-1].evidence.pooled[None], 1.0)  # a roman page, turned, looks like Fraktur
+
+    def status(held_out):
+        calibrated = replace(info, calibration=calibrate(held_out, info, probe_config()))
+        return outcomes_of([Examined(pages[0].item, misread)], calibrated)[0].prediction.status
+
+    assert status(pages) == "ok"
+    assert status([replace(pages[0], turned=misread), *pages[1:]]) == "uncertain"

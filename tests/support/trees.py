@@ -34,7 +34,7 @@ CLASSES = sorted({node.name for node in NODES} - {node.parent for node in NODES}
 
 def model_info(classes=CLASSES, calibration=None, nodes=NODES, head=Head):
     view, heads = ViewConfig("patches", 96), [head("label", list(classes))]
-    return ModelInfo(view, 2, heads, {}, calibration or Calibration(), taxonomy=nodes, additive_logits=True)
+    return ModelInfo(view, 2, heads, {}, calibration or Calibration(), taxonomy=nodes, is_linear_probe=True)
 
 
 def tree_rule(line_threshold=0.9, unproven=(), **options):

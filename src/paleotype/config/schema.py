@@ -192,6 +192,7 @@ class ProbeConfig(Section):
 
     penalty: Annotated[float, Gt(0)] = 0.03  # of the ridge regression
     class_balance: Share = 0.3  # 0 weights classes by their number of books, 1 evenly
+    keep_classes: bool = True  # those of a starting model that the collection lacks
     orientation: bool = True  # also fit a head that notices turned and mirrored pages
 
 
@@ -234,7 +235,7 @@ class ModelConfig(Section):
 
     @property
     def trainer(self) -> Literal["classical", "probe", "lightning"]:
-        """What fits this model. A probe fits only the heads, so any other layer that learns needs Lightning."""
+        """What fits this model. A probe fits only the heads; any other layer needs Lightning."""
         if self.classifier:
             return "classical"
         network = self.network

@@ -2,10 +2,9 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +15,15 @@ from paleotype.data.collection import Collection, Item
 from paleotype.evaluation.metrics import Outcome
 from paleotype.evaluation.targets import with_targets
 from paleotype.evaluation.temperatures import fit_head_temperature, fit_temperatures, fit_tree_temperatures
-from paleotype.evaluation.thresholds import PRECISIONS, ScoredAnswer, precision_curve
+from paleotype.evaluation.thresholds import (
+    PRECISIONS,
+    ScoredAnswer,
+    precision_curve,
+)
 from paleotype.inference.calibration import Calibration, PrecisionCurve, TreeCalibration
-from paleotype.inference.decision import DecisionRule
+from paleotype.inference.decision import DecisionRule, ThresholdKey
 from paleotype.inference.evidence import Evidence
-from paleotype.inference.model_file import LABEL, ModelInfo
+from paleotype.inference.model_file import LABEL, ORIENTATION, ModelInfo
 from paleotype.inference.predictor import Model
 from paleotype.io.decoding import read_scan
 from paleotype.parallel import Executor
@@ -42,6 +45,7 @@ class Examined:
     item: Item
     evidence: Evidence | None  # None for a blank page
     line: Evidence | None = None  # of one line imitated from the page
+    turned: Evidence | None = None  # of a turned copy, where the model has no head to notice a turn
 
 
 def examine(model: Model, collection: Collection, executor: Executor) -> list[Examined]:
@@ -59,6 +63,9 @@ def calibrate(pages: Sequence[Examined], info: ModelInfo, config: ModelConfig) -
         target_precision=config.target_precision,
         route_precision=config.route_precision if rule.hierarchy else None,
         head_temperatures=_head_temperatures(cases, info),
+        unproven=_unproven_names([page.item for page in pages], rule.taxonomy, rule.classes)
+        if rule.hierarchy
+        else [],
     )
     known = [case for case in cases if case[0].label in rule.classes]
     if not known:
@@ -66,16 +73,13 @@ def calibrate(pages: Sequence[Examined], info: ModelInfo, config: ModelConfig) -
     lines = [case for case in (*known, *imitated) if case[1].is_line and case[0].label in rule.classes]
     if rule.hierarchy:
         whole = [case for case in known if not case[1].is_line]
-        unproven = _unproven_names([page.item for page in pages], rule.taxonomy, rule.classes)
-        calibration = replace(
-            calibration, pages=_fit_tree(whole, rule), lines=_fit_tree(lines, rule), unproven=unproven
-        )
+        calibration = replace(calibration, pages=_fit_tree(whole, rule), lines=_fit_tree(lines, rule))
     else:
         calibration = _fit_flat(calibration, known, lines, rule)
         cases = known
 
     rule = DecisionRule(replace(info, calibration=calibration))
-    curves = _curves([*cases, *imitated], rule)
+    curves = _curves([*cases, *imitated], [(page.item, page.turned) for page in pages if page.turned], rule)
     # Pages come before lines. A model of snippets has only the one curve.
     threshold = curves[0].threshold(config.target_precision) if curves and not rule.hierarchy else None
     return replace(calibration, curves=curves, threshold=threshold)
@@ -95,28 +99,29 @@ def outcomes_of(pages: Sequence[Examined], info: ModelInfo) -> list[Outcome]:
 
 
 def out_of_fold_outcomes(
-    folds: Sequence[Sequence[Examined]], info: ModelInfo, config: ModelConfig
+    folds: Sequence[Sequence[Examined]], info: ModelInfo, fit: Callable[[Sequence[Examined]], Calibration]
 ) -> list[Outcome]:
     """Judge each fold with a calibration from the others, so that no threshold is scored on its own books."""
     outcomes = []
     for fold in folds:
         others = [page for other in folds if other is not fold for page in other]
-        outcomes += outcomes_of(fold, replace(info, calibration=calibrate(others, info, config)))
+        outcomes += outcomes_of(fold, replace(info, calibration=fit(others)))
     return outcomes
 
 
 def _examine(model: Model, item: Item) -> Examined:
-    _, evidence, inputs = model.inspect(read_scan(item.ref, model.long_side))
-    view = model.info.view
-    if (
-        not evidence
-        or evidence.is_line
-        or view.name != "patches"
-        or not model.taxonomy.is_writing(item.label)
-    ):
+    scan, view, seed = read_scan(item.ref, model.long_side), model.info.view, zlib.crc32(item.key.encode())
+    _, evidence, inputs = model.inspect(scan)
+    if not evidence or evidence.is_line or not model.taxonomy.is_writing(item.label):
         return Examined(item, evidence)
-    pixels = as_line(inputs.pixels, view, zlib.crc32(item.key.encode()))
-    return Examined(item, evidence, model.score_inputs(Inputs(pixels, inputs.boxes[: len(pixels)], True))[0])
+    line = turned = None
+    if view.name == "patches":
+        pixels = as_line(inputs.pixels, view, seed)
+        line = model.score_inputs(Inputs(pixels, inputs.boxes[: len(pixels)], is_line=True))[0]
+    reads_pages = view.name != "glyph" and view.region not in ("line", "whole")
+    if reads_pages and all(head.name != ORIENTATION for head in model.info.heads):
+        turned = model.examine(scan.turned(1 + seed % 3))
+    return Examined(item, evidence, line, turned)
 
 
 def _head_temperatures(cases: Cases, info: ModelInfo) -> dict[str, float]:
@@ -185,23 +190,32 @@ def _unproven_names(items: Sequence[Item], taxonomy: Taxonomy, classes: Sequence
     return sorted({name for label in classes for name in taxonomy.lineage(label) if not is_proven(name)})
 
 
-def _curves(cases: Cases, rule: DecisionRule) -> list[PrecisionCurve]:
-    """Each branch keeps the promise by itself, so easy print does not pay for wrong manuscripts."""
+def _answers(cases: Cases, rule: DecisionRule) -> dict[ThresholdKey, list[ScoredAnswer]]:
     answers = defaultdict(list)
     for item, evidence in cases:
-        names = [] if rule.strangeness(evidence) else rule.candidates(rule.probabilities(evidence))
-        for key, named in groupby(names, lambda each: rule.threshold_key(each[0], evidence.is_line)):  # noqa: B023
-            chances = dict(named)
+        by_key: dict[ThresholdKey, dict[str, float]] = defaultdict(dict)
+        for name, confidence in (
+            [] if rule.strangeness(evidence) else rule.candidates(rule.probabilities(evidence))
+        ):
+            by_key[rule.threshold_key(name, evidence.is_line)][name] = confidence
+        for key, chances in by_key.items():
             wrong = (chances[name] for name in chances if not rule.taxonomy.covers(name, item.label))
             answers[key].append(ScoredAnswer(max(chances.values()), max(wrong, default=-1), item.group))
+    return answers
+
+
+def _curves(cases: Cases, turned: Cases, rule: DecisionRule) -> list[PrecisionCurve]:
+    """Each branch keeps the promise by itself, so easy print does not pay for wrong manuscripts."""
+    answers, on_turned = _answers(cases, rule), _answers(turned, rule)
     targets = sorted({*PRECISIONS, *filter(None, map(rule.calibration.target, LEVELS))})
     curves = []
     for key, own in sorted(answers.items()):
         # To prove 99% takes more books than a branch has, so the routes of all branches prove it together.
         shared = [each for other in answers if other[:2] == key[:2] for each in answers[other]]
-        curves.append(
-            PrecisionCurve(*key, precision_curve(own, targets, shared if key[1] == "route" else None))
-        )
+        # A model that cannot notice a turn must be surer than it ever was of a wrong name for a turned page.
+        floor = max((answer.wrong_confidence for answer in on_turned.get(key, ())), default=-1)
+        points = precision_curve(own, targets, shared if key[1] == "route" else None, floor)
+        curves.append(PrecisionCurve(*key, points))
     return curves
 
 

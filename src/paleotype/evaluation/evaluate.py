@@ -1,29 +1,24 @@
 """Scoring a model file on a collection."""
 
-import json
-import os
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from pathlib import Path
 from statistics import mean, median
 
 from paleotype.console import counted, listed, progress
 from paleotype.data.collection import Collection, Item
 from paleotype.data.merge import in_terms_of
 from paleotype.errors import PaleotypeError
+from paleotype.evaluation.degraded import degraded_outcomes
 from paleotype.evaluation.head_scores import head_scores
 from paleotype.evaluation.metrics import Outcome, Scores, books_right, score
 from paleotype.evaluation.targets import with_targets
-from paleotype.files import write_atomically
 from paleotype.inference.model_file import mark
-from paleotype.inference.prediction import HeadPrediction, Prediction
+from paleotype.inference.prediction import Prediction
 from paleotype.inference.predictor import Model
-from paleotype.io.pages import file_page
 from paleotype.parallel import Executor
-from paleotype.taxonomy import Node, Taxonomy
 
 
 @dataclass(frozen=True)
@@ -35,6 +30,7 @@ class Evaluation:
     model_bytes: int
     training_seconds: float
     notes: tuple[str, ...] = ()
+    degraded: dict[str, float] = field(default_factory=dict)  # the accuracy on each kind of degraded copy
 
     @cached_property
     def scores(self) -> Scores:
@@ -45,8 +41,10 @@ class Evaluation:
         return head_scores(self.outcomes)
 
 
-def evaluate(model: Model, collection: Collection, executor: Executor = Executor()) -> Evaluation:
-    """Classify every page of a collection, as `classify` would, and score the answers."""
+def evaluate(
+    model: Model, collection: Collection, executor: Executor = Executor(), degraded: bool = False
+) -> Evaluation:
+    """Classify every page as `classify` would, and score the answers; if asked, on degraded copies too."""
     if not collection.items:
         raise PaleotypeError(
             f"{collection.name} has no pages to score. Add books, so that some can be held out."
@@ -57,46 +55,17 @@ def evaluate(model: Model, collection: Collection, executor: Executor = Executor
     answers = executor.map(partial(_timed_prediction, one_core), items)
     predictions, seconds = zip(*progress(answers, "scoring", len(collection)), strict=True)
     outcomes = [Outcome(*pair, model.taxonomy) for pair in zip(items, predictions, strict=True)]
+    copies = (
+        degraded_outcomes(one_core, items, executor) if degraded and model.info.view.name != "glyph" else {}
+    )
     return Evaluation(
         outcomes,
         pages_per_second=1 / mean(seconds),
         model_bytes=len(model.content),
         training_seconds=model.info.provenance.get("training_seconds", 0.0),
         notes=(*collection.notes, *_notes(model, outcomes)),
+        degraded={kind: mean(outcome.correct for outcome in own) for kind, own in copies.items()},
     )
-
-
-def save_evaluation(evaluation: Evaluation, path: Path) -> None:
-    """Image paths are stored relative to the file, so that a project can move."""
-    stored = asdict(
-        replace(evaluation, outcomes=[Outcome(o.item, o.prediction) for o in evaluation.outcomes])
-    )
-    stored["taxonomy"] = [asdict(n) for o in evaluation.outcomes[:1] for n in o.taxonomy.nodes.values()]
-    for outcome in stored["outcomes"]:
-        del outcome["taxonomy"]
-        ref = outcome["item"].pop("ref")
-        outcome["item"] |= {
-            "path": Path(os.path.relpath(ref["path"], path.parent)).as_posix(),
-            "page": ref["page"],
-        }
-        del outcome["prediction"]["path"]
-    write_atomically(path, json.dumps(stored))
-
-
-def load_evaluation(path: Path) -> Evaluation:
-    stored = json.loads(path.read_bytes())
-    outcomes, taxonomy = [], Taxonomy(Node(**node) for node in stored.pop("taxonomy", ()))
-    for outcome in stored["outcomes"]:
-        image = Path(os.path.normpath(path.parent.absolute() / outcome["item"].pop("path")))
-        item = Item(file_page(image, outcome["item"].pop("page")), **outcome["item"])
-        heads = {
-            name: HeadPrediction(**answer | {"labels": tuple(answer["labels"])})
-            for name, answer in outcome["prediction"].pop("heads").items()
-        }
-        outcomes.append(
-            Outcome(item, Prediction(**outcome["prediction"], path=str(image), heads=heads), taxonomy)
-        )
-    return Evaluation(**stored | {"outcomes": outcomes, "notes": tuple(stored["notes"])})
 
 
 def long_book_note(outcomes: Sequence[Outcome]) -> str | None:

@@ -10,28 +10,29 @@ from paleotype.inference.predictor import Model
 
 
 def already_seen(config: ModelConfig) -> set[str]:
-    """The marks of the pages and books that the starting weights were learned from."""
+    """Return the marks of the pages and books that the starting weights were learned from."""
     start = config.starts_from
     return set(Model(model_path(start), threads=1).info.seen) if start else set()
 
 
 def validation_pages(collection: Collection, config: ModelConfig) -> list[Item]:
-    """Those that the starting weights have not seen, in an order that is the same on every machine."""
+    """List the validation pages that the starting weights have not seen, in one order on every machine."""
     new = unseen(collection.part("val"), already_seen(config))
     return sorted(new.items, key=lambda item: (item.key, item.label, item.book or ""))
 
 
 def marks_of(item: Item) -> set[str]:
-    """Of the page and of its book, as a model file's `seen` holds them."""
+    """Return the marks of the page and of its book, as a model file's `seen` holds them."""
     return {mark(name) for name in (item.key, item.book) if name}
 
 
 def unseen(collection: Collection, seen: set[str]) -> Collection:
+    """Keep the pages that neither are in `seen` nor have their book there."""
     return collection.having(item for item in collection.items if seen.isdisjoint(marks_of(item)))
 
 
 def without_seen_tests(collection: Collection, config: ModelConfig) -> Collection:
-    """A page that the starting weights were learned from is no test of them."""
+    """Leave out the test pages of books that the starting weights were learned from."""
     tests = collection.part("test")
     fair = set(unseen(tests, already_seen(config)).items)
     kept = collection.having(item for item in collection.items if item.split != "test" or item in fair)
@@ -39,5 +40,6 @@ def without_seen_tests(collection: Collection, config: ModelConfig) -> Collectio
 
 
 def left_out_notes(pages: int) -> list[str]:
+    """Say how many test pages were left out for that reason, if any were."""
     note = f"Left out {counted(pages, 'test page')} of books that the starting model has seen."
     return [note] if pages else []

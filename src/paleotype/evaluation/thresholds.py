@@ -15,6 +15,7 @@ PRECISIONS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97, 0.98, 0.99,
 ASSURANCE = 0.9  # that the precision on new books is at least the target
 SHARED_ASSURANCE, OWN_ASSURANCE = 0.8, 0.5  # where several branches prove a threshold together
 RESAMPLES = 1000
+MOST_DOUBT = 10  # times the promised error: sure answers must not pay for one that is more doubtful
 LEAST_KEPT = 0.15  # of the answers; a smaller share that looks faultless is too often luck
 
 
@@ -30,15 +31,16 @@ Answers = Sequence[ScoredAnswer]
 
 
 def precision_curve(
-    answers: Answers, targets: Sequence[float], shared: Answers | None = None
+    answers: Answers, targets: Sequence[float], shared: Answers | None = None, floor: float = -1
 ) -> list[list[float]]:
-    """Pair each target that the answers prove with its threshold.
+    """Pair each target that the answers prove with its threshold, which lies above `floor`.
 
     With `shared`, a larger set that includes the answers, a threshold is proved on that set, and the
     answers alone need only be likelier than not to reach the target.
     """
     confidences = np.array([answer.confidence for answer in shared or answers])
     candidates = np.unique(np.quantile(confidences, np.linspace(0, 1 - LEAST_KEPT, 171), method="lower"))
+    candidates = np.unique(np.maximum(candidates, np.nextafter(floor, 2)))
     if shared and len(shared) > len(answers):
         bounds = np.minimum(
             _lower_bounds(shared, candidates, SHARED_ASSURANCE),
@@ -46,7 +48,11 @@ def precision_curve(
         )
     else:
         bounds = _lower_bounds(answers, candidates, ASSURANCE)
-    return [[target, float(candidates[bounds >= target][0])] for target in targets if bounds.max() >= target]
+    return [
+        [target, max(float(candidates[bounds >= target][0]), 1 - MOST_DOUBT * (1 - target))]
+        for target in targets
+        if bounds.max() >= target
+    ]
 
 
 def books_needed(target: float) -> int:

@@ -34,7 +34,7 @@ class DecisionRule:
         self.head, self.calibration = info.heads[0], info.calibration
         self.classes, self.taxonomy = self.head.classes, Taxonomy(info.taxonomy)
         is_tree = self.taxonomy and not self.head.gives_shares
-        self.hierarchy = Hierarchy(self.taxonomy, self.classes, info.additive_logits) if is_tree else None
+        self.hierarchy = Hierarchy(self.taxonomy, self.classes, info.is_linear_probe) if is_tree else None
         self._lineages = [self.taxonomy.lineage(name) for name in self.classes]
         self._below: dict[str, list[int]] = {}  # each name's classes
         for number, lineage in enumerate(self._lineages):

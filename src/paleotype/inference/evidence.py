@@ -90,14 +90,3 @@ def _margins(logits: NDArray) -> NDArray:
     """Of each input's best class over its second."""
     ordered = np.sort(logits, axis=1)
     return ordered[:, -1] - ordered[:, -2]
-
-
-def judge(evidence, classes, calibration):  # type: ignore  # noqa  # TEMPORARY
-    import importlib
-
-    info = importlib.import_module("paleotype.inference.model_file").ModelInfo
-    rule = importlib.import_module("paleotype.inference.decision").DecisionRule
-    described = info(None, 1, [Head("label", classes)], {}, calibration)
-    return rule(described).predict(
-        evidence and __import__("dataclasses").replace(evidence, second_script=None)
-    )

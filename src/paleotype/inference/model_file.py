@@ -43,7 +43,9 @@ class ModelInfo:
     seen: list[str] = field(default_factory=list)  # the `mark` of each page and book that was learned from
     provenance: dict[str, Any] = field(default_factory=dict)
     taxonomy: list[Node] = field(default_factory=list)
-    additive_logits: bool = False  # those of a linear probe, which add up over a group of classes
+    # Of a linear probe: its logits add up over a group of classes, and its graph holds a summary of its
+    # training pages, to which a later fit can add.
+    is_linear_probe: bool = False
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})

@@ -73,7 +73,6 @@ class Model:
         self.long_side = VIEWS[self.info.view.name].long_side
         self._outputs = [output.name for output in self._session.get_outputs()]
         self.references = ReferenceEmbeddings.unpack(self.info.landmarks) if self.info.landmarks else None
-        self.landmarks = self.references  # TEMPORARY
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.content, 1, self.only, self.precision, self._given_info)  # a worker has one core

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple
+from statistics import mean
 from typing import Any
 
 from rich.console import Console
@@ -21,6 +22,7 @@ def print_scores(
     intervals: Mapping[str, Interval],
     heads: Mapping[str, Mapping[str, float]],
     notes: Iterable[str],
+    degraded: Mapping[str, float] | None = None,
 ) -> None:
     """Print the headline scores with their intervals, then those by level and by class."""
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -34,6 +36,9 @@ def print_scores(
         console.print(f"  {'in the top five':17} {scores.top5_accuracy:6.1%}")
     right = "" if scores.ok_precision is None else f"  (of those, {scores.ok_precision:.1%} right)"
     console.print(f"  {'marked ok':17} {scores.ok_share:6.1%}{right}")
+    if degraded:
+        kinds = ", ".join(f"{kind.replace('_', ' ')} {share:.0%}" for kind, share in degraded.items())
+        console.print(f"  {'degraded copies':17} {mean(degraded.values()):6.1%}  ({kinds})")
     for name, of_head in heads.items():
         console.print(f"  {name}, on {counted(int(of_head['pages']), 'page')}: {in_words(of_head)}")
     console.print()

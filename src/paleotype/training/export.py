@@ -66,11 +66,13 @@ def export_graph(network: Network, config: ModelConfig, heads: list[Head]) -> by
 
 
 def with_weights(graph: bytes, weights: Mapping[str, torch.Tensor]) -> bytes:
-    """Return an exported graph with some of its weights replaced, which is far quicker than a new export."""
+    """Return an exported graph with these weights replaced or added, far quicker than a new export."""
     model = onnx.load_from_string(graph)
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
     for name, weight in weights.items():
-        stored[name].CopyFrom(onnx.numpy_helper.from_array(weight.contiguous().numpy(), name))
+        (stored[name] if name in stored else model.graph.initializer.add()).CopyFrom(
+            onnx.numpy_helper.from_array(weight.contiguous().numpy(), name)
+        )
     return model.SerializeToString()
 
 
@@ -100,10 +102,10 @@ def rebuild(content: bytes) -> Network:
 
 
 @torch.no_grad()
-def start_from(model: str, network: Network, classes: list[str]) -> torch.Tensor | None:
+def start_from(model: str, network: Network, classes: list[str]) -> tuple[torch.Tensor, torch.Tensor] | None:
     """Copy a model file's trunk into a network and, if the two are alike up to their heads, each known class.
 
-    Returns the label head's weights, with zeros for new classes; None if it took none.
+    Returns the label head's weights and biases, with zeros for new classes; None if it took none.
     """
     info, stored = stored_weights(model_path(model).read_bytes())
     own = {name: weight for name, weight in network.state_dict().items() if weight.is_floating_point()}
@@ -125,6 +127,7 @@ def start_from(model: str, network: Network, classes: list[str]) -> torch.Tensor
     if rows.shape[1] != head.in_features:
         return None
     head.weight.zero_()
+    head.bias.zero_()
     for place, source in known:
         head.weight[place], head.bias[place] = rows[source], stored["heads.0.bias"][source]
-    return head.weight.clone()
+    return head.weight.clone(), head.bias.clone()

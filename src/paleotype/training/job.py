@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,11 @@ from paleotype.config.schema import ModelConfig
 from paleotype.data.cache import Prepared
 from paleotype.data.collection import Item
 from paleotype.heads import Head
+from paleotype.inference.model_file import ModelInfo
 from paleotype.taxonomy import Taxonomy
 from paleotype.training.history import Check
+
+ProbeCache = dict[str, Any]  # what a linear probe keeps between the trials of a sweep
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class TrainingJob:
     validation: Sequence[Item]
     folder: Path  # for checkpoints
     taxonomy: Taxonomy = field(default_factory=Taxonomy)
+    parent: ModelInfo | None = None  # of the starting model, where its classes are kept
 
     @property
     def classes(self) -> list[str]:
@@ -50,16 +55,15 @@ def centres(inputs: NDArray, size: int) -> NDArray:
 
 
 def book_weights(items: Sequence[Item], class_balance: float) -> NDArray:
-    """Weight pages so that each book of a class counts alike, however long it is. The mean weight is 1.
+    """Weight pages so that each book of a class counts alike, however long it is.
 
     With a `class_balance` of 0 a class counts in proportion to its books, and with 1 all count alike.
     """
     pages = Counter((item.label, item.book or item.key) for item in items)
     books = Counter(label for label, _ in pages)
-    weights = np.array(
+    return np.array(
         [books[item.label] ** -class_balance / pages[item.label, item.book or item.key] for item in items]
     )
-    return weights / weights.mean()
 
 
 def representatives(items: Sequence[Item], most: int) -> list[Item]:

@@ -5,132 +5,146 @@ page goes through the trunk once, however many folds there are.
 """
 
 import time
-import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from paleotype.config.schema import ProbeConfig
-from paleotype.console import progress
 from paleotype.data.collection import Item
+from paleotype.files import value_digest
 from paleotype.heads import Head
-from paleotype.inference.model_file import LABEL, ORIENTATION, ORIENTATIONS
+from paleotype.inference.model_file import LABEL, ORIENTATION, ORIENTATIONS, model_path
 from paleotype.networks.network import Network
 from paleotype.parallel.memory import keep_freed_memory
 from paleotype.process_state import preserved_process_state
-from paleotype.training.augmentation import Augmenter
-from paleotype.training.devices import CoreThreads, mixed_precision, training_device
-from paleotype.training.export import export_graph, start_from, with_weights
-from paleotype.training.job import Fit, TrainingJob, book_weights, centres, representatives
-from paleotype.training.ridge import Ridge
-from paleotype.views.lines import as_line
+from paleotype.training.export import export_graph, start_from, stored_weights, with_weights
+from paleotype.training.features import PageFeatures, read_features
+from paleotype.training.job import Fit, ProbeCache, TrainingJob, book_weights, representatives
+from paleotype.training.ridge import Ridge, Solution, Summary
 
-MOST_PAGES = 2500  # of one job; more add little to a linear head
-PLAIN, DISTORTED = 16, 4  # inputs of a page
-VARIANT_WEIGHTS = (1, 0.2, 0.15)  # of a page as it is, a distorted copy, and one line imitated from it
+MOST_PAGES, ORIENTATION_PAGES = 2500, 600  # of one job; more add little to a linear head
+DISTORTED_WEIGHT, LINE_WEIGHT = 0.2, 0.15  # beside the page as it is
 WITHIN_PAGE = 0.25  # the penalty on logits that differ from one input of a page to the next
-ORIENTATION_PAGES, ORIENTATION_INPUTS = 600, 2
 UPRIGHT_PRIOR = 1.5  # nats: most scans are the right way up
 NATS = 8.0  # brings targets of 0 and 1 to the scale of logits
 TRUST = (1, 10, 100, 1000, 10_000)  # in a starting model's head, as multiples of the penalty
 
 
 @dataclass(frozen=True)
-class PageFeatures:
-    """What the frozen trunk makes of one training page."""
+class Start:
+    """What the heads take over from a starting model."""
 
-    variants: torch.Tensor  # the mean features of each variant, in the order of VARIANT_WEIGHTS
-    offsets: torch.Tensor  # of each plain input from their mean
-    embeddings: NDArray  # of the page, and of its imitated line
-    turned: torch.Tensor | None  # the mean features in each of the ORIENTATIONS
+    label: Solution | None = None  # with zeros for new classes
+    summary: Summary | None = None  # of the pages that it learned from
+    orientation: Solution | None = None
 
 
-def fit_probes(jobs: Sequence[TrainingJob]) -> list[Fit]:
-    """Fit every head of each job. The jobs are folds of one collection, and share their config."""
-    started, first = time.perf_counter(), jobs[0]
+@dataclass(frozen=True)
+class Probe:
+    """What all folds share."""
+
+    graph: bytes
+    features: dict[str, PageFeatures] = field(default_factory=dict)  # by page
+
+
+def fit_probes(jobs: Sequence[TrainingJob], cache: ProbeCache | None = None) -> list[Fit]:
+    """Fit every head of each job. The jobs are folds of one collection, and share their config.
+
+    `cache` carries the graph and the features of undistorted pages from one call to the next.
+    """
+    started, first, config = time.perf_counter(), jobs[0], jobs[0].config
     keep_freed_memory()
     with preserved_process_state(), torch.no_grad():
         sizes = {head.name: len(head.classes) for head in first.heads}
-        network = Network(first.config.network, first.config.view.size, sizes).eval()
-        start = first.config.starts_from
-        prior = start_from(start, network, first.classes) if start else None
-        graph = export_graph(network, first.config, first.heads)
+        network = Network(config.network, config.view.size, sizes).eval()
+        start = _start(first, network)
+        key = value_digest([asdict(config.network), asdict(config.view), config.seed, sizes])
+        earlier = (cache or {}).get(key) or Probe(export_graph(network, config, first.heads))
         pages = [representatives(job.train, MOST_PAGES) for job in jobs]
-        features = _read_pages(network, first, pages)
-        shared_seconds = time.perf_counter() - started
-        return [
-            _fit(job, own, features, graph, prior, shared_seconds)
-            for job, own in zip(jobs, pages, strict=True)
-        ]
+        turns = ORIENTATION in sizes and not start.orientation
+        to_turn = {item.key for own in pages for item in own[:ORIENTATION_PAGES] if turns}
+        items = {item.key: item for own in pages for item in own}
+        probe = Probe(earlier.graph, read_features(network, first, items, to_turn, earlier.features))
+        if cache is not None:
+            cache.clear()  # another trunk's features would only fill the memory
+            cache[key] = probe
+        seconds = time.perf_counter() - started
+        return [_fit(job, own, probe, start, seconds) for job, own in zip(jobs, pages, strict=True)]
 
 
-def _fit(
-    job: TrainingJob,
-    items: Sequence[Item],
-    features: dict[str, PageFeatures],
-    graph: bytes,
-    prior: torch.Tensor | None,
-    shared_seconds: float,
-) -> Fit:
-    started = time.perf_counter()
+def _start(job: TrainingJob, network: Network) -> Start:
+    model = job.config.starts_from
+    label = start_from(model, network, job.classes) if model else None
+    if not (model and job.parent and job.parent.is_linear_probe):
+        return Start(label)
+    _, stored = stored_weights(model_path(model).read_bytes())
+    names = [head.name for head in job.parent.heads]
+    orientation = ORIENTATION in names and f"heads.{names.index(ORIENTATION)}"
+    return Start(
+        label,
+        Summary.of_stored(stored),
+        (stored[f"{orientation}.weight"], stored[f"{orientation}.bias"]) if orientation else None,
+    )
+
+
+def _fit(job: TrainingJob, items: Sequence[Item], probe: Probe, start: Start, shared_seconds: float) -> Fit:
+    started, config = time.perf_counter(), job.config.probe or ProbeConfig()
     weights: dict[str, torch.Tensor] = {}
     for number, head in enumerate(job.heads):
         if head.name == ORIENTATION:
-            solution = _fit_orientation(job, items[:ORIENTATION_PAGES], features)
+            solution = start.orientation or _fit_orientation(job, items[:ORIENTATION_PAGES], probe)
         else:
-            solution = _fit_head(
-                head, items, features, job.config.probe or ProbeConfig(), None if number else prior
-            )
+            ridge, penalty = _problem(head, items, probe, config, start if head.name == LABEL else Start())
+            solution = ridge.fit(penalty)
+            weights |= ridge.summary(penalty).stored() if head.name == LABEL else {}
         weights |= dict(zip((f"heads.{number}.weight", f"heads.{number}.bias"), solution, strict=True))
-    embeddings = np.concatenate([features[item.key].embeddings for item in items])
-    return Fit(with_weights(graph, weights), [], shared_seconds + time.perf_counter() - started, embeddings)
+    embeddings = np.concatenate([probe.features[item.key].embeddings for item in items])
+    return Fit(
+        with_weights(probe.graph, weights), [], shared_seconds + time.perf_counter() - started, embeddings
+    )
 
 
-def _fit_head(
-    head: Head,
-    items: Sequence[Item],
-    features: dict[str, PageFeatures],
-    config: ProbeConfig,
-    prior: torch.Tensor | None,
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """`prior` has the weights of the model that this one starts from, with zeros for new classes."""
+def _problem(
+    head: Head, items: Sequence[Item], probe: Probe, config: ProbeConfig, start: Start
+) -> tuple[Ridge, float]:
+    """The regression of one head, and its penalty."""
     items = [item for item in items if head.name == LABEL or head.name in item.targets]
-    pages, weights = [features[item.key] for item in items], book_weights(items, config.class_balance)
+    pages, weights = [probe.features[item.key] for item in items], book_weights(items, config.class_balance)
     wanted = [item.weights if head.name == LABEL else item.targets[head.name] for item in items]
     targets = torch.tensor([[own.get(name, 0.0) for name in head.classes] for own in wanted])
-    targets = NATS * (targets - 0.5 * head.is_multi_label)
-    page_of = [number for number, page in enumerate(pages) for _ in page.variants]
-    row_weights = [
-        weight * share
-        for page, weight in zip(pages, weights, strict=True)
-        for share in VARIANT_WEIGHTS[: len(page.variants)]
+    variants = [
+        (number, row, weights[number] * share)
+        for number, page in enumerate(pages)
+        for row, share in ((page.plain, 1), (page.distorted, DISTORTED_WEIGHT), (page.line, LINE_WEIGHT))
+        if row is not None
     ]
+    page_of, rows, row_weights = map(list, zip(*variants, strict=True))
+    logits = NATS * (targets[page_of] - 0.5 * head.is_multi_label)
     ridge = Ridge(
-        torch.cat([page.variants for page in pages]),
-        targets[page_of],
+        torch.stack(rows),
+        logits,
         torch.tensor(row_weights).float(),
-        prior,
+        start.label,
+        start.summary,
+        weights.mean(),
     )
     ridge.penalise_variation(
         (page.offsets, WITHIN_PAGE * weight / len(page.offsets))
         for item, page, weight in zip(items, pages, weights, strict=True)
         if not item.is_mixed  # whose inputs do differ
     )
-    penalty, books = config.penalty, [items[number].group for number in page_of]
+    penalty, books = config.penalty, [items[n].group for n in page_of]
     # A head that knows every class may know them better than these few books can teach.
-    if prior is not None and prior.any(dim=1).all() and len(set(books)) > 1:
+    if start.label and not start.summary and start.label[0].any(dim=1).all() and len(set(books)) > 1:
         penalty = min((penalty * trust for trust in TRUST), key=partial(ridge.error_on_unseen, books=books))
-    return ridge.fit(penalty)
+    return ridge, penalty
 
 
-def _fit_orientation(
-    job: TrainingJob, items: Sequence[Item], features: dict[str, PageFeatures]
-) -> tuple[torch.Tensor, torch.Tensor]:
-    rows = torch.cat([turned for item in items if (turned := features[item.key].turned) is not None])
+def _fit_orientation(job: TrainingJob, items: Sequence[Item], probe: Probe) -> Solution:
+    rows = torch.cat([turned for item in items if (turned := probe.features[item.key].turned) is not None])
     ways = torch.eye(len(ORIENTATIONS))
     # A picture or a binding is as good one way up as another.
     targets = torch.cat(
@@ -138,41 +152,3 @@ def _fit_orientation(
     )
     weight, bias = Ridge(rows, NATS * targets, torch.ones(len(rows))).fit(ProbeConfig.penalty)
     return weight, bias + UPRIGHT_PRIOR * ways[0]
-
-
-def _read_pages(
-    network: Network, job: TrainingJob, pages: Sequence[Sequence[Item]]
-) -> dict[str, PageFeatures]:
-    items = {item.key: item for own in pages for item in own}
-    orients = any(head.name == ORIENTATION for head in job.heads)
-    to_turn = {item.key for own in pages for item in own[:ORIENTATION_PAGES] if orients}
-    view, device = job.config.view, training_device()
-    augment = Augmenter(job.config.augmentation, view.size)
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    @torch.no_grad()
-    def read(item: Item) -> PageFeatures:
-        inputs, seed = job.prepared.inputs(item), zlib.crc32(item.key.encode()) + job.config.seed
-        plain = centres(inputs[:PLAIN], view.size)
-        # One distortion for all, as a bad scan would give.
-        groups = [plain, np.array([augment(pixels, seed) for pixels in inputs[-DISTORTED:]])]
-        if view.name == "patches" and job.taxonomy.is_writing(item.label):
-            groups.append(as_line(plain[::-1], view, seed))
-        variants = len(groups)
-        if item.key in to_turn:
-            few = np.concatenate([plain[:ORIENTATION_INPUTS], groups[-1][:1]])
-            groups += [few, np.rot90(few, 1 + seed % 2 * 2, (1, 2)), np.rot90(few, 2, (1, 2)), few[..., ::-1]]
-        with mixed_precision():
-            both = network.features_and_embedding(torch.from_numpy(np.concatenate(groups)).to(device))
-        features, embeddings = (each.float().cpu().split(list(map(len, groups))) for each in both)
-        means = torch.stack([group.mean(0) for group in features])
-        return PageFeatures(
-            means[:variants],
-            (features[0] - means[0]).half(),
-            np.array([group.mean(0).numpy() for group in embeddings[:variants:2]]),
-            means[variants:] if item.key in to_turn else None,
-        )
-
-    with CoreThreads() as threads:
-        found = progress(threads.map(read, items.values()), "reading features", len(items))
-        return dict(zip(items, found, strict=True))

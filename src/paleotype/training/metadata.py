@@ -40,7 +40,7 @@ def info_for(config: ModelConfig, heads: list[Head], taxonomy: Taxonomy = Taxono
         heads,
         asdict(portable),
         taxonomy=list(taxonomy.nodes.values()),
-        additive_logits=config.trainer == "probe",
+        is_linear_probe=config.trainer == "probe",
     )
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from statistics import mean
@@ -21,13 +22,15 @@ from paleotype.evaluation.leaks import already_seen, left_out_notes, marks_of, u
 from paleotype.evaluation.metrics import Outcome
 from paleotype.evaluation.thresholds import books_needed
 from paleotype.files import write_atomically
-from paleotype.inference.model_file import BLANK, EMBEDDING
+from paleotype.inference.calibration import Calibration
+from paleotype.inference.model_file import BLANK, EMBEDDING, ModelInfo
 from paleotype.inference.out_of_distribution import ReferenceEmbeddings
 from paleotype.inference.predictor import Model
 from paleotype.io.scan import Grey
 from paleotype.parallel import Executor
+from paleotype.training.fine_tune import dropped_class_notes, kept_calibration
 from paleotype.training.history import Check, OnCheck
-from paleotype.training.job import Fit, TrainingJob, centres, representatives
+from paleotype.training.job import Fit, ProbeCache, TrainingJob, centres, representatives
 from paleotype.training.metadata import described, info_for
 from paleotype.training.trainers import fit_all, training_jobs
 
@@ -56,11 +59,13 @@ def train(
     provenance: Mapping[str, object] | None = None,
     on_check: OnCheck | None = None,
     executor: Executor = Executor(),
+    cache: ProbeCache | None = None,
 ) -> Trained:
     """Fit on the training books, calibrate on the validation books, and write the model file.
 
     With `folds`, calibrate on out-of-fold answers for both, and fit on both. Each fold holds out whole
-    books, or whole values of `fold_column`. The test books are never read.
+    books, or whole values of `fold_column`. The test books are never read. A sweep gives
+    each trial the same `cache`.
     """
     started = time.perf_counter()
     known, inherited = collection.part("train", "val"), already_seen(config)
@@ -73,11 +78,12 @@ def train(
     ]
 
     with training_jobs([*parts, known], config, prepare(known, config.view, executor)) as jobs:
-        fits = fit_all(jobs, on_check, executor)
+        fits = fit_all(jobs, on_check, executor, cache)
         models = list(map(uncalibrated_model, jobs, fits))
         # Calibrate the export, not the network: the export is what users run.
         examined = [examine(model, part, executor) for model, part in zip(models, held_out, strict=False)]
         pages = [page for part in examined for page in part]
+        calibrated = partial(_calibration, jobs[-1], models[-1].info)
         seconds = max(time.perf_counter() - started, fits[-1].seconds)  # a resumed run began earlier
         facts = {
             "paleotype": version("paleotype"),
@@ -90,18 +96,19 @@ def train(
         }
         info = replace(
             models[-1].info,
-            calibration=calibrate(pages, models[-1].info, config),
+            calibration=calibrated(pages),
             seen=sorted(inherited.union(*map(marks_of, known.items))),
             provenance=facts | dict(provenance or {}),
         )
         write_atomically(output, described(fits[-1].graph, info))
 
     model = Model(output, 1)
-    outcomes = out_of_fold_outcomes(examined, models[-1].info, config) if folds else outcomes_of(pages, info)
+    outcomes = out_of_fold_outcomes(examined, info, calibrated) if folds else outcomes_of(pages, info)
     notes = (
         *(parts[0] if fold_column and parts else collection).notes,
         *_data_notes(known, jobs[-1], inherited),
-        *_calibration_notes(model, pages, folds),
+        *dropped_class_notes(config, model.classes),
+        *_calibration_notes(model, pages, known.classes, folds),
     )
     return Trained(model, fits[-1].history, seconds, outcomes, notes)
 
@@ -129,7 +136,7 @@ def cross_validate(
         first, collection.having(collection.items[:: len(collection) // TIMED_PAGES + 1]), executor
     )
     return Evaluation(
-        out_of_fold_outcomes(examined, first.info, config),
+        out_of_fold_outcomes(examined, first.info, partial(_calibration, jobs[0], first.info)),
         timed.pages_per_second,
         len(first.content),
         mean(fit.seconds for fit in fits),
@@ -148,7 +155,11 @@ def uncalibrated_model(job: TrainingJob, fit: Fit) -> Model:
         )
         inputs = (page if job.config.classifier else centres(page, size) for page in pages)
         embeddings = np.array([bare.run(page)[EMBEDDING].mean(axis=0) for page in inputs])
-    return Model(fit.graph, 1, info=replace(info, landmarks=ReferenceEmbeddings.of(embeddings).pack()))
+    if job.parent and job.parent.landmarks:
+        references = ReferenceEmbeddings.unpack(job.parent.landmarks).including(embeddings)
+    else:
+        references = ReferenceEmbeddings.of(embeddings)
+    return Model(fit.graph, 1, info=replace(info, landmarks=references.pack()))
 
 
 def augmented_examples(collection: Collection, config: ModelConfig, count: int = 24) -> Grey:
@@ -161,6 +172,12 @@ def augmented_examples(collection: Collection, config: ModelConfig, count: int =
     items = [item for item in pages.items if prepared.count(item)]
     samples = TrainingSamples(items, prepared, [], upright)
     return np.array([samples[number][0] for number in range(count)])
+
+
+def _calibration(job: TrainingJob, info: ModelInfo, pages: Sequence[Examined]) -> Calibration:
+    own = calibrate(pages, info, job.config)
+    taught = [label for item in job.train for label in item.weights]
+    return kept_calibration(job.parent, replace(info, calibration=own), taught) if job.parent else own
 
 
 def _folds(
@@ -188,9 +205,11 @@ def _data_notes(known: Collection, job: TrainingJob, inherited: set[str]) -> Ite
         )
 
 
-def _calibration_notes(model: Model, pages: Sequence[Examined], folds: int) -> Iterator[str]:
+def _calibration_notes(
+    model: Model, pages: Sequence[Examined], classes: Sequence[str], folds: int
+) -> Iterator[str]:
     calibration = model.info.calibration
-    if few := [name for name in calibration.unproven if name in model.classes]:
+    if few := [name for name in calibration.unproven if name in classes]:
         yield f"These classes or their rivals have too few held-out books to be marked ok: {listed(few, 25)}."
     if model.rule.can_be_sure or not (target := calibration.target_precision):
         return
@@ -198,12 +217,12 @@ def _calibration_notes(model: Model, pages: Sequence[Examined], folds: int) -> I
     noun = "held-out book" if any(page.item.book for page in pages) else "held-out page"
     if books >= needed:
         yield (
-            f"No page will be marked ok: even the surest answers are not {target:.0%} right. "
+            f"No page will be marked ok: even the surest answers are not {100 * target:g}% right. "
             "Add books, or lower target_precision."
         )
     else:
         remedy = "or lower target_precision" if folds else "or use --folds 5 (in params.yaml, folds: 5)"
         yield (
-            f"No page will be marked ok: {counted(books, noun)} cannot prove {target:.0%} precision. "
+            f"No page will be marked ok: {counted(books, noun)} cannot prove {100 * target:g}% precision. "
             f"About {needed} are needed: add books, {remedy}."
         )

@@ -17,9 +17,9 @@ from paleotype.evaluation.targets import heads_for, with_targets
 from paleotype.files import cache_folder, file_digest, value_digest
 from paleotype.inference.model_file import model_path
 from paleotype.parallel import Executor
-from paleotype.taxonomy import Taxonomy
+from paleotype.training.fine_tune import extended_model, merged_taxonomy
 from paleotype.training.history import DivergedError, OnCheck
-from paleotype.training.job import Fit, TrainingJob
+from paleotype.training.job import Fit, ProbeCache, TrainingJob
 
 
 @contextmanager
@@ -30,9 +30,17 @@ def training_jobs(
     config = replace(config, view=prepared.view)
     inked = [part.having(item for item in part.items if prepared.count(item)) for part in parts]
     taught = [item for part in inked for item in part.part("train").items]
-    classes = sorted({label for item in taught for label in item.weights})
-    if len({item.label for item in taught} if config.classifier else classes) < 2:
-        raise PaleotypeError(f"Training needs written pages of two classes or more, and has {len(classes)}.")
+    parent = extended_model(config)
+    kept = parent.heads[0].classes if parent else []
+    classes = sorted({*kept, *(label for item in taught for label in item.weights)})
+    # Without the summary of its pages, a starting model gives a new class nothing to differ from.
+    learned = (
+        classes if parent and parent.is_linear_probe else {name for item in taught for name in item.weights}
+    )
+    if len({item.label for item in taught} if config.classifier else learned) < 2 or not taught:
+        raise PaleotypeError(
+            f"Training needs written pages of two classes or more, and has {len(learned) if taught else 0}."
+        )
     heads = heads_for(config, classes, taught)
     # By content, so that renaming a file changes nothing.
     training = [
@@ -56,7 +64,8 @@ def training_jobs(
             train=items,
             validation=[item for item in part.part("val").items if item.label in classes],
             folder=folder / str(number),
-            taxonomy=Taxonomy(part.taxonomy),
+            taxonomy=merged_taxonomy(parent, part.taxonomy),
+            parent=parent,
         )
         for number, (part, items) in enumerate(zip(inked, training, strict=True))
     ]
@@ -71,7 +80,9 @@ def training_jobs(
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def fit_all(jobs: Sequence[TrainingJob], on_check: OnCheck | None, executor: Executor) -> list[Fit]:
+def fit_all(
+    jobs: Sequence[TrainingJob], on_check: OnCheck | None, executor: Executor, cache: ProbeCache | None = None
+) -> list[Fit]:
     """Fit the jobs with their config's trainer. `on_check` follows the last job."""
     trainer = jobs[0].config.trainer
     if trainer == "classical":
@@ -81,7 +92,7 @@ def fit_all(jobs: Sequence[TrainingJob], on_check: OnCheck | None, executor: Exe
     if trainer == "probe":
         from paleotype.training.linear_probe import fit_probes
 
-        return fit_probes(jobs)
+        return fit_probes(jobs, cache)
     return _fit_networks(jobs, on_check, executor)
 
 

@@ -126,7 +126,7 @@ def _inside(page: Grey, parts: int) -> Grey:
 
 
 def _stroke_spacing(image: Grey) -> float:
-    """The median distance from one upright stroke to the next, in the rows that cross most; 0 if too few do."""
+    """The median distance from one upright stroke to the next, in the rows that cross most; else 0."""
     smooth = cv2.blur(image, (1, 3))
     relief = cv2.subtract(smooth, cv2.blur(smooth, (41, 1)), dtype=cv2.CV_16S)
     # A row's tone changes only at a clear step, so the grain of the paper makes no strokes.
