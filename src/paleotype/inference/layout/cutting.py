@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from paleotype.io.layout.document import NO_POINTS, Points
 from paleotype.io.scan import Grey
-from paleotype.views.text import LETTER_SHARE, PAPER_GRAIN, SNIPPET_LINES
+from paleotype.views.text import PAPER_GRAIN
 
 ABOVE_BASELINE, BELOW_BASELINE = 0.8, 0.35  # line pitches, that a line without an outline is given
 LINES_A_PAGE = 30  # assumed where no other baseline shows the pitch
 ELONGATED = 3  # an outline with this ratio of its sides shows the direction of its line
 SLOPES = np.linspace(-0.05, 0.05, 21)  # tried for a line that has no baseline
 # The body of a line is the band that its small letters fill. These are in heights of the body.
+HEIGHT = 3.0  # of the picture; 2.4 and 3.5 gave fewer safe answers on lines of the training corpus
 REACH = 1.15  # of ascenders, accents and descenders beyond the body
 LEAST_BODY = 0.25  # of the height of the line's outline
 
@@ -169,7 +170,7 @@ def _isolate(strip: Grey, inside: NDArray[np.bool_]) -> Grey:
     foreign[marks[~own]] = 1
     foreign[marks[top:bottom]] = foreign[0] = 0
     own &= cv2.dilate(foreign[marks], np.ones((3, 3), np.uint8)) == 0
-    height = round(SNIPPET_LINES * body / LETTER_SHARE)
+    height = round(HEIGHT * body)
     padded = np.pad(np.where(own, strip, np.uint8(paper)), ((height, height), (0, 0)), constant_values=paper)
     start = height + (top + bottom - height) // 2
     return padded[start : start + height]
