@@ -78,7 +78,10 @@ def test_every_stage_depends_on_paleotypes_version():
         ({"overrides": {"vg": {}}}, "Did you mean `vgg`"),
         ({"overrides": {"vgg": {"schedule": {"step": 1}}}}, "Did you mean `schedule.steps`"),
         ({"folds": 5, "split": {"by": "page"}}, "holds out whole books"),
-        ({"overrides": {"vgg": {"network": {"weights": "lost.pt"}}}}, "lost.pt, which does not exist"),
+        (
+            {"overrides": {"patchnet": {"network": {"start": None, "weights": "lost.pt"}}}},
+            "lost.pt, which does not exist",
+        ),
         ({"overrides": {"patchnet": {"schedule": {"steps": 9}}}}, "no effect on patchnet"),
         ({"strength": 2}, "cannot be 2"),
         ({"models": ["configs/models/vgg.yaml"]}, "name it without its suffix"),

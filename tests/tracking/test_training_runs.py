@@ -29,6 +29,7 @@ from paleotype.data.splits import split_collection
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.evaluate import evaluate
 from paleotype.evaluation.log_loss import log_loss_by_book
+from paleotype.inference.model_file import BUNDLED
 from paleotype.parallel import Executor
 from paleotype.tracking import Experiment, Registry, log_model, safe_name
 from paleotype.tracking.champion import Contender, challenge, register
@@ -289,16 +290,23 @@ def test_only_a_missing_database_driver_is_blamed_on_mlflow(collection, monkeypa
         Experiment(collection)
 
 
-def test_a_served_model_asks_for_every_package_that_it_imports():
+def test_a_served_model_asks_for_every_package_that_it_imports(rendered_pages):
+    serve = (
+        "import sys, pathlib; from paleotype.service.mlflow_model import _load_pyfunc; "
+        "_load_pyfunc(sys.argv[1]).predict({'image': [pathlib.Path(sys.argv[2]).read_bytes()]}); "
+        "print(*sys.modules)"
+    )
+    loaded = run(
+        None, sys.executable, "-c", serve, BUNDLED["latin"], min(rendered_pages.rglob("*.jpg"))
+    ).split()
     graph = grimp.build_graph("paleotype", include_external_packages=True, cache_dir=None)
+    reached = graph.find_upstream_modules("paleotype.service.mlflow_model").intersection(loaded)
+    # The readers of other image formats are imported when a file needs one.
+    reached |= graph.find_upstream_modules("paleotype.io.formats", as_package=True)
     providers = packages_distributions()
-    # The readers of image formats are imported by name, when a file needs one.
-    reached = graph.find_upstream_modules("paleotype.service.mlflow_model")
-    reached |= graph.find_upstream_modules("paleotype.io", as_package=True)
-    imported = reached & providers.keys() - {"paleotype"}
-    assert "onnxruntime" in imported
+    imported = {providers[name][0].lower().replace("_", "-") for name in reached & providers.keys()}
     asked = {name.partition("[")[0] for name in SERVING_NEEDS}
-    assert {providers[name][0].lower().replace("_", "-") for name in imported} <= asked
+    assert {"onnxruntime", "tifffile"} <= imported - {"paleotype"} <= asked
 
 
 @given(st.text(), st.text())

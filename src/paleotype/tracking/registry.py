@@ -36,9 +36,8 @@ LABELS_FILE = "labels.json"
 LOADER = "paleotype.service.mlflow_model"
 # paleotype's own code travels with each model, so that serving it installs only these.
 SERVING_NEEDS = (
-    *("annotated-types", "filelock", "httpx", "imagecodecs", "lxml", "mlflow", "numpy", "onnxruntime"),
-    *("opencv-python-headless", "pi-heif", "pillow", "platformdirs", "pypdfium2", "pyvips[binary]"),
-    *("simplejpeg", "tifffile", "tqdm"),
+    *("annotated-types", "imagecodecs", "mlflow", "numpy", "onnxruntime", "opencv-python-headless"),
+    *("pi-heif", "pillow", "platformdirs", "pypdfium2", "pyvips[binary]", "simplejpeg", "tifffile", "tqdm"),
 )
 
 
