@@ -107,12 +107,13 @@ def golden_pixels(name, version):
 
 
 @pytest.mark.parametrize("name", VIEWS)
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_version_of_a_view_keeps_its_pixels(name, version):
-    """Models and caches rely on them. The two versions agree on an ordinary page."""
-    golden = cv2.imread(str(Path(__file__).parent / "golden" / f"{name}-1.png"), 0)
-    # Processors round interpolation differently.
-    assert np.abs(np.hstack(golden_pixels(name, version)).astype(int) - golden).max() <= 3
+def test_a_version_of_a_view_keeps_its_pixels(name):
+    """Models and caches rely on them. To change a view, add a version and its picture."""
+    for version in (1, 2):
+        pictures = sorted(Path(__file__).parent.glob(f"golden/{name}-[1-{version}].png"))
+        golden = cv2.imread(str(pictures[-1]), 0)
+        # Processors round interpolation differently.
+        assert np.abs(np.hstack(golden_pixels(name, version)).astype(int) - golden).max() <= 3
 
 
 def test_two_lines_are_too_few_to_repeat_and_are_still_not_one_line():

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from paleotype.console import listed
 from paleotype.errors import PaleotypeError
 from paleotype.heads import softmax
-from paleotype.inference.evidence import Evidence, find_second_script
+from paleotype.inference.evidence import PLAIN_ROUTE_MARGIN, Evidence, find_second_script
 from paleotype.inference.hierarchy import Hierarchy
 from paleotype.inference.model_file import BLANK, LABEL, NOT_A_CHARACTER, ModelInfo
 from paleotype.inference.prediction import Prediction
@@ -131,7 +131,10 @@ class DecisionRule:
 
     def second_script_inputs(self, logits: NDArray) -> NDArray[np.bool_] | None:
         """Mark the inputs of a page that are plainly in another route or, failing that, another class."""
-        found = find_second_script(self.hierarchy.route_logits(logits)) if self.hierarchy else None
+        if not self._written[logits.mean(axis=0).argmax()]:
+            return None
+        tree = self.hierarchy
+        found = find_second_script(tree.route_logits(logits), PLAIN_ROUTE_MARGIN) if tree else None
         return find_second_script(logits[:, self._written]) if found is None else found
 
     def lean_on_neighbours(self, lines: Sequence[Prediction]) -> list[Prediction]:

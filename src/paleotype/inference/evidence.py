@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from paleotype.heads import Head
 
 PLAIN_MARGIN = 3.0  # an input is plainly in one script when its logit leads all others by this
+PLAIN_ROUTE_MARGIN = 1.5  # likewise in one route, which a model mistakes far less often
 SETTLED_MARGIN = 1.0  # by which each of the first inputs must favour one class
 FEWEST_INPUTS = 2  # plainly in each script of a mixed page
 FEWEST_FOR_SPREAD = 6
@@ -70,11 +71,11 @@ class Evidence:
         return self.distance, self.spread, len(self.main_logits)
 
 
-def find_second_script(logits: NDArray) -> NDArray[np.bool_] | None:
+def find_second_script(logits: NDArray, margin: float = PLAIN_MARGIN) -> NDArray[np.bool_] | None:
     """Mark the inputs that are plainly in a second script, if a few are plainly in each of two."""
     if len(logits) < 2 * FEWEST_INPUTS or logits.shape[1] < 2:
         return None
-    winners = np.where(_margins(logits) >= PLAIN_MARGIN, logits.argmax(axis=1), -1)
+    winners = np.where(_margins(logits) >= margin, logits.argmax(axis=1), -1)
     votes = np.bincount(winners[winners >= 0], minlength=logits.shape[1])
     first, *others = np.argsort(-logits.mean(axis=0)).tolist()
     second = max(others, key=lambda other: votes[other])

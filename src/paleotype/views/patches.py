@@ -20,7 +20,7 @@ def cut_patches(page: Grey, view: ViewConfig, count: int, side: int) -> tuple[Gr
     text = find_text(page, view.version)
     if text is None:
         return np.empty((0, side, side), np.uint8), np.empty((0, 4))
-    centres = _spread(text, page.shape, view.size * patch_step(text, view), count)
+    centres = _spread(text, page.shape, view.size * patch_step(text, view), count, view.version)
     return patches_at(page, text, view, centres, side)
 
 
@@ -44,7 +44,7 @@ def patches_at(page: Grey, text: Text, view: ViewConfig, centres: NDArray, side:
     return patches[inked], boxes[inked]
 
 
-def _spread(text: Text, shape: tuple[int, ...], span: float, count: int) -> NDArray:
+def _spread(text: Text, shape: tuple[int, ...], span: float, count: int, version: int) -> NDArray:
     """Centres (x, y) of squares that are full of text."""
     height, width = shape
     cells = 5  # to a square's side
@@ -58,7 +58,8 @@ def _spread(text: Text, shape: tuple[int, ...], span: float, count: int) -> NDAr
     places = np.clip(places, reach, (width, height) - reach)
 
     chosen: list[NDArray] = []
-    distance = np.full(len(places), 2.0 * span)
+    # Version 1 is content with two squares between neighbours, so its first few can miss half of a page.
+    distance = np.full(len(places), 2.0 * span if version == 1 else float(max(shape)))
     while len(chosen) < count and distance.max() > span / 8:
         chosen.append(places[np.argmax(distance * worth)])
         distance = np.minimum(distance, np.abs(places - chosen[-1]).max(axis=1))

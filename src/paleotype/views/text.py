@@ -20,6 +20,7 @@ STRIP = 12  # width of a column, in working pixels
 PAPER_GRAIN = 2  # grey levels between neighbouring pixels that are not ink
 SHORTEST_PITCH = 3
 PLAINLY_REGULAR, SURELY_ROWS = 0.45, 0.8
+OTHER_PITCH = 0.95  # the density of text that does not keep the page's rhythm
 LETTER_SHARE = 0.4  # of the pitch, that ordinary letters fill
 SNIPPET_LINES = 1.4  # a cut-out line with its ascenders, descenders and margins, in line pitches
 # Lengths in stroke spacings, the usual distance from one upright stroke to the next.
@@ -92,6 +93,9 @@ def find_text(page: Grey, version: int = 2) -> Text | None:
 
     lines = _ripple(energy, pitch)
     density = _density(lines, pitch) if regularity > 0.12 else _scaled(_blur(np.abs(lines), 3, pitch))
+    if version > 1:  # lines at another pitch are text too, and often in another script
+        stripes = np.abs(_blur(lines, 4 * pitch / STRIP, pitch / 4))  # the grain of a picture cancels out
+        density = np.maximum(density, OTHER_PITCH * _scaled(_blur(stripes, 1, 2 * pitch)))
     brightness = _ripple(_strip_means(small[:, 1:]), pitch)
     slope = _slope(lines * density, pitch, small.shape[1] / lines.shape[1])
     if (
