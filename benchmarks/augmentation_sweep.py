@@ -1,19 +1,19 @@
 """Whether a sweep that starts from no augmentation finds a strength that helps on books it never saw.
 
-    python benchmarks/augmentation_sweep.py COLLECTION TRIALS [OTHER_SCANS]
+    python benchmarks/augmentation_sweep.py COLLECTION [--trials N] [--model NAME] [--other OTHER_SCANS]
 
 The best trial's strength and strength 0 are trained again, and compared on the test books and on their
 degraded copies. OTHER_SCANS is a collection from other sources; its books of the same classes are scored too.
 The study and the plots go to the working folder.
 """
 
-import sys
+import argparse
 import tempfile
 from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
-from paleotype.config.loading import load_model_config
+from paleotype.config.loading import load_model_config, parse_settings
 from paleotype.config.schema import DEFAULT_MODEL, ModelConfig, SplitConfig
 from paleotype.config.space import STRENGTH, Dimension, Settings
 from paleotype.data.loading import open_collection
@@ -27,13 +27,22 @@ from paleotype.training.train import train
 from paleotype.tuning.sweep import sweep
 
 
-def configure(settings: Settings) -> ModelConfig:
-    return load_model_config(DEFAULT_MODEL, overrides={STRENGTH: 0.0, **settings})
-
-
 def main() -> None:
-    collection = split_collection(open_collection(Path(sys.argv[1])), SplitConfig(), seed=0)
-    swept = sweep(collection, configure, {STRENGTH: Dimension(0, 1)}, int(sys.argv[2]), output=Path("sweep"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("collection", type=Path)
+    parser.add_argument("--trials", type=int, default=8)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--other", type=Path)
+    given = parser.parse_args()
+
+    def configure(settings: Settings) -> ModelConfig:
+        return load_model_config(
+            given.model, overrides={STRENGTH: 0.0, **parse_settings(given.set), **settings}
+        )
+
+    collection = split_collection(open_collection(given.collection), SplitConfig(), seed=0)
+    swept = sweep(collection, configure, {STRENGTH: Dimension(0, 1)}, given.trials, output=Path("sweep"))
     print(swept.verdict.sentence, flush=True)
 
     def outcomes(settings: Settings) -> dict[str, list[Outcome]]:
@@ -44,8 +53,8 @@ def main() -> None:
             "test books": evaluate(model, test).outcomes,
             "their degraded copies": [*chain(*degraded_outcomes(model, test.items).values())],
         }
-        for path in sys.argv[3:]:
-            other = unseen(open_collection(Path(path)), set(model.info.seen))
+        if given.other:
+            other = unseen(open_collection(given.other), set(model.info.seen))
             known = other.having(item for item in other.items if item.label in model.classes)
             scored["other scans"] = evaluate(model, known).outcomes
         return scored

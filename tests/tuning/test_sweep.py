@@ -70,10 +70,11 @@ def trainer(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("tiny.yaml").write_text(yaml.safe_dump(TINY_MODEL))
     script = SimpleNamespace(
-        configs=[], accuracy=lambda config: 0.5, degraded=lambda config: 0.5, checks=(2, 4)
+        configs=[], caches=[], accuracy=lambda config: 0.5, degraded=lambda config: 0.5, checks=(2, 4)
     )
 
-    def train(collection, config, output, on_check, executor):
+    def train(collection, config, output, on_check, executor, cache):
+        script.caches.append(cache)
         assert not collection.part("test")
         script.configs.append(config)
         accuracy = script.accuracy(config)
@@ -147,10 +148,11 @@ def test_the_default_objective_sees_what_augmentation_buys_on_degraded_copies(tr
     assert not sweep(books("steady"), configure, strong, 3, objective="accuracy").verdict.winner
 
 
-def test_a_model_that_reports_no_checks_is_never_pruned(trainer):
+def test_a_model_that_reports_no_checks_is_never_pruned_and_its_trials_share_a_cache(trainer):
     trainer.checks = ()
     trainer.accuracy = lambda config: 0.9 - 0.2 * len(trainer.configs)
     assert [trial.state for trial in sweep(books("probe"), configure, SPACE, 4).trials] == ["finished"] * 4
+    assert all(cache is trainer.caches[0] for cache in trainer.caches)
 
 
 def test_a_default_without_augmentation_is_not_trained_twice(trainer):

@@ -97,6 +97,3 @@ def cut_patch(sheet: Sheet, side: int, random: np.random.Generator) -> tuple[Gre
     paper = 215 + random.uniform(0, 8) * waves(12) + random.uniform(0, 6) * waves(3)
     pixels = paper - 170 * ink * (1 + random.uniform(0, 0.2) * waves(7))
     return pixels.clip(0, 255).astype(np.uint8), np.asarray(letters, np.uint8)
-
-
-Sort, cast, set_sheet = DrawnLetter, draw_letters, render_sheet  # until their callers have switched

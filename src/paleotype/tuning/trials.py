@@ -3,10 +3,10 @@
 import json
 import math
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import optuna
 from optuna.pruners import MedianPruner
@@ -26,6 +26,9 @@ from paleotype.training.history import Check, RankFailedError
 from paleotype.tuning.objective import Objective, TrialScores, score_trial
 from paleotype.tuning.study import ATTEMPTS, TrialFailedError, place_of, places
 from paleotype.tuning.verdict import as_settings
+
+if TYPE_CHECKING:
+    from paleotype.training.job import ProbeCache
 
 DEFAULT, UNAUGMENTED = 0, 1  # the places of the trials that the others are compared with
 RANDOM_TRIALS = 5  # before the sampler starts to follow the scores
@@ -54,6 +57,7 @@ class Trials:
     experiment: Experiment
     parent: Run
     executor: Executor
+    cache: "ProbeCache" = field(default_factory=dict)  # what a linear probe's trials have in common
 
     def run(self, trial: Trial) -> float:
         """Choose the trial's settings, train and score its model, and return the objective's value."""
@@ -127,7 +131,14 @@ class Trials:
             log_config(run, config, self.collection)
             with tempfile.TemporaryDirectory() as scratch:
                 model = Path(scratch, "trial.onnx")
-                trained = train(self.collection, config, model, on_check=on_check, executor=self.executor)
+                trained = train(
+                    self.collection,
+                    config,
+                    model,
+                    on_check=on_check,
+                    executor=self.executor,
+                    cache=self.cache,
+                )
         except (PaleotypeError, RuntimeError, ValueError, MemoryError) as error:
             if isinstance(error, optuna.exceptions.OptunaError):
                 raise
