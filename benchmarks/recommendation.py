@@ -56,7 +56,7 @@ def main(source: Path, models: list[str], collections: int, workers: int | None)
             small, others = drawn(collection, seed)
             compared = paleotype.compare(small, models, Path(scratch, "report"), seed=seed, workers=workers)
             accuracy = {
-                name: paleotype.evaluate(others, model, workers=workers).accuracy
+                name: paleotype.evaluate(others, model, degraded=False, workers=workers).accuracy
                 for name, model in compared.models.items()
             }
             close += accuracy[compared.recommended] >= max(accuracy.values()) - CLOSE

@@ -1,5 +1,6 @@
 """The Python API, as docs/python.md shows it."""
 
+import json
 import logging
 import os
 import random
@@ -16,9 +17,11 @@ import lxml.html
 import numpy as np
 import pytest
 import yaml
+from click.testing import CliRunner
 
 import paleotype
 from paleotype import PaleotypeError
+from paleotype.cli import main
 from paleotype.files import project_template
 from paleotype.inference.model_file import BUNDLED
 from support.projects import TINY_MODEL, runs
@@ -57,6 +60,13 @@ def test_the_recommendation_the_table_and_the_alias_agree(guide):
     )
     assert paleotype.load("models:/scans@champion").identity == guide.best.identity
     assert guide.best.info.provenance["folds"] == 5
+
+
+def test_degraded_copies_of_the_test_pages_reach_mlflow_and_the_comparison(guide):
+    mean = np.mean(list(guide.model.test.degraded.values()))
+    assert runs(Path.cwd(), "train")[0].data.metrics["test_degraded_accuracy"] == pytest.approx(mean)
+    assert guide.compared.to_dataframe().degraded_microfilm_accuracy.between(0, 1).all()
+    assert "microfilm" in guide.compared.report.read_text()
 
 
 def test_each_result_has_a_table_and_keeps_names_as_text_in_a_notebook(guide):
@@ -126,6 +136,13 @@ def test_a_model_file_replaces_an_earlier_one(guide):
 def test_a_mistake_is_named(guide, arguments, message):
     with pytest.raises(PaleotypeError, match=message):
         paleotype.train(**{"collection": "scans", "model": "lpq-svm"} | arguments)
+
+
+def test_several_collections_are_merged_with_prefixes_or_without(guide):
+    options = ["evaluate", "scans", "scans", "-m", "mine.onnx", "--json", "--no-degraded", "--workers=1"]
+    assert "needs a prefix of its own" in CliRunner().invoke(main, options).output
+    merged = json.loads(CliRunner().invoke(main, [*options, "--no-prefixes"]).stdout)
+    assert (merged["pages"], merged["accuracy"], merged["degraded"]) == (60, guide.scored.accuracy, {})
 
 
 def test_importing_and_loading_need_no_training_library():

@@ -1,6 +1,7 @@
 import csv
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import lxml.html
 import numpy as np
@@ -86,6 +87,24 @@ def test_folds_score_every_book_and_are_recorded(rendered_pages, tmp_path, monke
     (tmp_path / "comparison/suspects.csv").write_text("my own remarks")
     again = CliRunner().invoke(main, arguments)
     assert again.exit_code == 1 and "has been changed" in again.output and "Training" not in again.output
+
+
+def test_folds_can_hold_out_whole_sources_and_scores_go_by_level(rendered_pages, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pages = read_collection(rendered_pages)
+    rows = [
+        f"{item.ref.identity},{item.label},{item.book},library {item.book[-1] in '12'}"
+        for item in pages.items
+    ]
+    Path("labels.csv").write_text("\n".join(["path,label,book,source", *rows]))
+    Path("taxonomy.csv").write_text(
+        "\n".join(["name,parent", "print,", *(f"{name},print" for name in pages.classes)])
+    )
+    arguments = ["compare", "labels.csv", "--model=lpq-knn", "--folds-by=source", "--workers=1"]
+    assert "too few for 3 folds" in CliRunner().invoke(main, [*arguments, "--folds=3"]).output
+    printed = CliRunner().invoke(main, [*arguments, "--folds=2"], catch_exceptions=False).output
+    assert "By level" in printed and "By level of the taxonomy" in Path("comparison/index.html").read_text()
+    assert json.loads(Path("comparison/comparison.json").read_text())["lpq-knn"]["route_accuracy"] == 1
 
 
 def test_a_model_gains_nothing_from_books_that_its_start_has_seen(rendered_pages, tmp_path):

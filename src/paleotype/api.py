@@ -173,7 +173,7 @@ def score_test_books(pages: Collection, model: Model, executor: Executor = Execu
     from paleotype.results import EvaluationResult
     from paleotype.tracking.training_runs import log_test_scores
 
-    evaluation = scoring.evaluate(model, pages.part("test"), executor)
+    evaluation = scoring.evaluate(model, pages.part("test"), executor, degraded=True)
     log_test_scores(pages, model, evaluation)
     return EvaluationResult("test", evaluation, model.identity, "test")
 
@@ -184,6 +184,7 @@ def evaluate(
     model: Model | PathLike | None = None,
     *,
     split: Literal["train", "val", "test", "all"] | None = None,
+    degraded: bool = True,
     encoding: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -194,6 +195,7 @@ def evaluate(
         collection: As for `train`, and so are `encoding` and `workers`.
         model: An open model, or whatever `load` takes.
         split: The part of the collection's own split to score. By default `test` if it has one, or `all`.
+        degraded: Also score degraded copies of the pages, such as microfilm. That takes longer.
         scheduler: The address of a Dask scheduler to run on.
     """
     from paleotype import arguments
@@ -206,7 +208,7 @@ def evaluate(
     chosen = pages.having(item for item in pages.items if split in ("all", item.split))
     if not chosen:
         raise PaleotypeError(f"{pages.name} marks none of its pages as {split}. Leave out --split.")
-    evaluation = scoring.evaluate(opened, chosen, Executor(workers, scheduler))
+    evaluation = scoring.evaluate(opened, chosen, Executor(workers, scheduler), degraded)
     title = pages.name if split == "all" else f"{pages.name}, {split} pages"
     return EvaluationResult(title, evaluation, opened.identity, split)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from paleotype.console import counted
@@ -85,6 +86,11 @@ class EvaluationResult(Result):
         return score_intervals(self.evaluation.outcomes)
 
     @property
+    def degraded(self) -> dict[str, float]:
+        """Return the accuracy on each kind of degraded copy of the pages, if those were scored."""
+        return self.evaluation.degraded
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """Return what bears on the scores, such as books that the model has seen."""
         return self.evaluation.notes
@@ -107,6 +113,7 @@ class EvaluationResult(Result):
         return asdict(self.scores) | {
             "intervals": {name: [interval.low, interval.high] for name, interval in self.intervals.items()},
             "heads": self.evaluation.heads,
+            "degraded": self.degraded,
             "split": self.split,
             "model": self.model,
             "pages_per_second": self.evaluation.pages_per_second,
@@ -119,6 +126,8 @@ class EvaluationResult(Result):
         has_books = any(outcome.item.book for outcome in self.evaluation.outcomes)
         pages = counted(scores.pages, "page") + (f" of {counted(scores.books, 'book')}" if has_books else "")
         lines = [f"{self.title}: accuracy {scores.accuracy:.1%}, macro-F1 {scores.macro_f1:.3f}, on {pages}"]
+        if self.degraded:
+            lines.append(f"  on degraded copies: accuracy {fmean(self.degraded.values()):.1%}")
         if long_book := long_book_note(self.evaluation.outcomes):
             lines.append(f"  {long_book}")
         if scores.ok_precision is not None and self.title != "validation":  # where the threshold was fitted

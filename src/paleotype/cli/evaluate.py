@@ -14,6 +14,11 @@ from paleotype.cli import _options, _training
     type=click.Choice(["train", "val", "test", "all"]),
     help="Of the collection's own split.  [default: test if it has one, or else all]",
 )
+@click.option(
+    "--degraded/--no-degraded",
+    default=True,
+    help="Also score microfilm, bilevel and other poor copies of the pages.  [default: on]",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the scores as JSON.")
 @_options.workers
 @_options.scheduler
@@ -26,4 +31,11 @@ def command(source: _training.Sources, as_json: bool, **options: Any) -> None:
     if as_json:
         click.echo(json.dumps(result.to_dict(), indent=2))
     else:
-        print_scores(result.title, result.scores, result.intervals, result.evaluation.heads, result.notes)
+        print_scores(
+            result.title,
+            result.scores,
+            result.intervals,
+            result.evaluation.heads,
+            result.notes,
+            result.degraded,
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
+from statistics import fmean
 
 from paleotype.console import counted
 from paleotype.errors import PaleotypeError
@@ -29,6 +30,7 @@ class Standing:
     pages_per_second: float
     model_bytes: int
     heads: dict[str, dict[str, float]]
+    degraded: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Comparison:
             for name, interval in intervals.items():
                 figures |= {name: interval.value, f"{name}_low": interval.low, f"{name}_high": interval.high}
             figures |= flat_level_scores(model.scores) | flat_head_scores(model.heads)
+            figures |= flat_degraded_scores(model.degraded)
             metrics[model.name] = {name: round(number, 4) for name, number in figures.items()} | {
                 "training_seconds": round(model.training_seconds, 1),
                 "pages_per_second": round(model.pages_per_second, 1),
@@ -83,6 +86,12 @@ def flat_level_scores(scores: Scores) -> dict[str, float]:
         for name, value in asdict(own).items()
         if name != "pages" and value is not None
     }
+
+
+def flat_degraded_scores(degraded: Mapping[str, float]) -> dict[str, float]:
+    """Name the accuracy on each kind of degraded copy, and their mean, which is `degraded_accuracy`."""
+    kinds = {f"degraded_{kind}_accuracy": share for kind, share in degraded.items()}
+    return {"degraded_accuracy": fmean(degraded.values()), **kinds} if degraded else {}
 
 
 def compare_models(
@@ -148,6 +157,7 @@ def _standing(name: str, model: Evaluation) -> Standing:
         model.pages_per_second,
         model.model_bytes,
         model.heads,
+        model.degraded,
     )
 
 
@@ -161,7 +171,11 @@ def _on_the_same_pages(evaluations: Mapping[str, Evaluation]) -> dict[str, Evalu
     if not common:
         raise PaleotypeError("Every test book was seen by one of the starting models. Add new books.")
     return {
-        name: replace(each, outcomes=[outcome for outcome in each.outcomes if page(outcome) in common])
+        name: replace(
+            each,
+            outcomes=[outcome for outcome in each.outcomes if page(outcome) in common],
+            degraded=each.degraded if len(set(map(page, each.outcomes))) == len(common) else {},
+        )
         for name, each in evaluations.items()
     }
 

@@ -118,7 +118,8 @@ def label_table(items: Sequence[Item], unlabelled: Iterable[str] = ()) -> bytes:
 
 def taxonomy_table(nodes: Iterable[Node]) -> bytes:
     """Write a taxonomy as a table."""
-    return "".join(map(csv_line, [[field.name for field in fields(Node)], *map(astuple, nodes)])).encode()
+    header = csv_line(field.name for field in fields(Node))
+    return (header + "".join(csv_line(astuple(node)) for node in nodes)).encode()
 
 
 def held_files() -> set[Path]:

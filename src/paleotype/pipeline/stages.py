@@ -127,6 +127,7 @@ def train(model: str) -> Iterator[str]:
 def evaluate(model: str) -> Iterator[str]:
     """Score a model on the test books."""
     from paleotype import api
+    from paleotype.evaluation.comparison import flat_degraded_scores
     from paleotype.evaluation.leaks import without_seen_tests
     from paleotype.pipeline.params import planned_config
     from paleotype.pipeline.saved_evaluations import save_evaluation
@@ -137,7 +138,7 @@ def evaluate(model: str) -> Iterator[str]:
     result = api.score_test_books(pages, api.open_model(files.model, threads=1))
     outcomes = result.evaluation.outcomes
     save_evaluation(result.evaluation, files.evaluation)
-    _write_json(files.metrics, headline(outcomes))
+    _write_json(files.metrics, headline(outcomes) | flat_degraded_scores(result.degraded))
     answers = [
         {"label": outcome.item.label, "answer": outcome.answer or outcome.prediction.status}
         for outcome in outcomes

@@ -91,7 +91,7 @@ def _still_works(key: str, config: ModelConfig) -> bool:
 
 def _prune(keys: Any, is_idle: Callable[[str], bool], prefix: str = "") -> list[str]:
     """Delete the idle dotted keys and any section that is left empty, and list those keys."""
-    removed = []
+    removed: list[str] = []
     for key, value in list(keys.items()):
         name = f"{prefix}{key}"
         if is_idle(name):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from rich.console import Console
@@ -13,6 +14,7 @@ from paleotype.data.collection import Item
 from paleotype.data.reading import page_name
 from paleotype.errors import UnreadableImageError
 from paleotype.evaluation.comparison import Comparison, Standing
+from paleotype.evaluation.degraded import DEGRADATIONS
 from paleotype.evaluation.head_scores import in_words
 from paleotype.evaluation.intervals import SCORES, Interval
 from paleotype.evaluation.metrics import LevelScores
@@ -22,7 +24,7 @@ from paleotype.io.decoding import read_scan
 from paleotype.io.pictures import data_uri
 from paleotype.io.report_mark import PAGE
 from paleotype.parallel import Executor
-from paleotype.reports.folders import Destination
+from paleotype.reports.folders import Content, Destination
 from paleotype.reports.pages import render_page
 from paleotype.reports.thumbnails import thumbnails
 from paleotype.spreadsheet import write_csv
@@ -49,7 +51,7 @@ def check_comparison_folder(folder: Path, collections: Iterable[Path]) -> None:
 
 def write_comparison(comparison: Comparison, folder: Path) -> list[Path]:
     """Write the comparison's page, its figures as JSON and its table of doubtful labels. Return the files."""
-    files = {
+    files: dict[str, Content] = {
         METRICS: json.dumps(comparison.metrics(), indent=2) + "\n",
         SUSPECTS: lambda path: _write_suspects(comparison, path),
     }
@@ -73,11 +75,14 @@ def print_comparison(comparison: Comparison) -> None:
     for model in comparison.standings:
         for name, own in model.heads.items():
             console.print(f"{model.name}, {name}: {in_words(own)}", soft_wrap=True)
+    if degraded := _degraded(comparison):
+        shares = ", ".join(f"{name} {cells[0]}" for name, cells in degraded.items())
+        console.print(f"Accuracy on degraded copies of those pages: {shares}", soft_wrap=True)
     if levels := _levels(comparison):
         console.print("\nBy level: best guess right; pages with a safe label, at its precision", style="bold")
         by_level = _table("model", *LEVELS)
-        for name, cells in levels.items():
-            by_level.add_row(name, *cells)
+        for name, row in levels.items():
+            by_level.add_row(name, *row)
         console.print(by_level)
     if comparison.differences:
         console.print("\nDifferences on the same books, in points", style="bold")
@@ -108,6 +113,8 @@ def _page(comparison: Comparison, executor: Executor) -> str:
         columns=[*SCORES.values(), *COSTS],
         choice_columns=CHOICE,
         choice=_choice,
+        degradations=["mean", *(kind.replace("_", " ") for kind in DEGRADATIONS)],
+        degraded=_degraded(comparison),
         level_names=LEVELS,
         levels=_levels(comparison),
         score=_score,
@@ -151,6 +158,16 @@ def _choice(place: Ranked) -> tuple[str, ...]:
         f"{verdicts[lead.verdict]}: {lead.value:+.2f} ({lead.low:+.2f}, {lead.high:+.2f})" if lead else ""
     )
     return f"{place.books:,}", f"{place.log_loss:.2f}", f"{place.accuracy:.1%}", beside
+
+
+def _degraded(comparison: Comparison) -> dict[str, list[str]]:
+    def cells(own: dict[str, float]) -> list[str]:
+        return [
+            f"{fmean(own.values()):.1%}",
+            *(f"{own[kind]:.0%}" if kind in own else "" for kind in DEGRADATIONS),
+        ]
+
+    return {model.name: cells(model.degraded) for model in comparison.standings if model.degraded}
 
 
 def _levels(comparison: Comparison) -> dict[str, list[str]]:

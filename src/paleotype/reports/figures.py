@@ -24,7 +24,8 @@ def drawable(names: Iterable[str]) -> tuple[list[str], list[str]]:
     A character that no font has is written as its code point, so that two names never look alike.
     """
     names = list(names)
-    families, missing = [], {ord(character) for name in names for character in name}
+    families: list[str] = []
+    missing = {ord(character) for name in names for character in name}
     regular = [
         font for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400
     ]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from paleotype.config.schema import ModelConfig
 from paleotype.data.collection import Collection
+from paleotype.evaluation.comparison import flat_degraded_scores
 from paleotype.evaluation.evaluate import Evaluation
 from paleotype.evaluation.metrics import Outcome, score
 from paleotype.inference.predictor import Model
@@ -103,6 +104,9 @@ def log_test_scores(collection: Collection, model: Model, evaluation: Evaluation
         run.log_dataset(collection.part("test"), "testing")
         run.log_notes(evaluation.notes)
         _log_outcomes(run, "test", evaluation.outcomes)
+        run.log_metrics(
+            {f"test_{name}": share for name, share in flat_degraded_scores(evaluation.degraded).items()}
+        )
         log_costs(run, evaluation)
         update_leaderboard(experiment)
 
