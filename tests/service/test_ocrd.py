@@ -13,7 +13,7 @@ from PIL import Image
 from paleotype.errors import PaleotypeError
 from paleotype.service.ocrd.processor import PaleotypeProcessor
 from support import ROOT, scans
-from support.layouts import VERSES, coords, page_xml, verses_as_page_xml, verses_page
+from support.layouts import ONLY, VERSES, coords, page_xml, verses_as_page_xml, verses_page
 
 PIXELS, LINES = verses_page()
 CODES = [code for code, _ in VERSES]
@@ -40,7 +40,7 @@ def process(workspace, group="SEG", **parameter):
         workspace=workspace,
         input_file_grp=group,
         output_file_grp="OUT",
-        parameter=parameter,
+        parameter={"only": ONLY, **parameter},
     )
 
 
@@ -64,7 +64,7 @@ def test_the_tool_description_is_valid_and_has_the_packages_version():
 
 def test_the_command_answers_each_line_and_leaves_a_valid_workspace(tmp_path):
     make_workspace(tmp_path, verses_as_page_xml(LINES, image=IMAGE))
-    done = ocrd_paleotype("-I", "SEG", "-O", "OUT", cwd=tmp_path)
+    done = ocrd_paleotype("-I", "SEG", "-O", "OUT", "-P", "only", json.dumps(ONLY), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert scripts(tmp_path) == CODES
     assert 'value="ocrd-paleotype"' in (tmp_path / "OUT/OUT_1.xml").read_text()
@@ -87,9 +87,7 @@ def test_earlier_steps_and_an_exif_tag_do_not_move_the_lines(tmp_path):
 
 def test_regions_are_answered_on_request(tmp_path):
     regions = "".join(f'<TextRegion id="r{y}">{coords(20, y, 990, y + 135)}</TextRegion>' for y in (115, 252))
-    process(
-        make_workspace(tmp_path, page_xml(regions, image=IMAGE)), level="region", only=["greek", "antiqua"]
-    )
+    process(make_workspace(tmp_path, page_xml(regions, image=IMAGE)), level="region")
     assert scripts(tmp_path, "TextRegion") == ["Grek", "Latn"]
 
 

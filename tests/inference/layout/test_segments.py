@@ -20,7 +20,7 @@ from paleotype.io.pages import file_page
 from paleotype.taxonomy import Node, Taxonomy
 from support import ROOT
 from support.archives import classify
-from support.layouts import VERSES, coords, page_xml, verses_as_alto, verses_as_page_xml, verses_page
+from support.layouts import ONLY, VERSES, coords, page_xml, verses_as_alto, verses_as_page_xml, verses_page
 
 PIXELS, LINES = verses_page()
 CODES = [code for code, _ in VERSES]
@@ -30,7 +30,7 @@ DOUBT = {"textualis": 0.5, "cursiva": 0.495, "other": 0.005}
 
 @pytest.fixture(scope="module")
 def model():
-    return Model(BUNDLED["library"], threads=1)
+    return Model(BUNDLED["library"], threads=1).with_options(ONLY)
 
 
 @pytest.fixture
@@ -104,7 +104,9 @@ def routed(tmp_path_factory):
     (folder / "scan.xml").write_text(verses_as_alto(LINES))
     (folder / "routes.csv").write_text("name,ocr_model\ngreek,grc\nlatin,lat\n")
     options = "--alto", "scan.xml", "--level", "line", "--routes", "routes.csv", "-o", "copy.xml"
-    return folder, classify("library", "scan.png", *options, cwd=folder).stdout
+    return folder, classify(
+        "library", "scan.png", *options, *(f"--only={name}" for name in ONLY), cwd=folder
+    ).stdout
 
 
 def test_the_command_gives_each_line_a_row_with_its_ocr_model_and_a_tag(routed):
