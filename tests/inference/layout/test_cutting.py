@@ -19,7 +19,7 @@ LOOSE = TIGHT + np.array([[0, -14], [0, -14], [0, 14], [0, 14]])
 def assert_is_the_line_alone(cut):
     expected = cut_line(ALONE, TIGHT, NO_POINTS)
     assert len(cut) == pytest.approx(len(expected), rel=0.15)
-    assert (cut < 130).sum() == pytest.approx((expected < 130).sum(), rel=0.06)
+    assert (235.0 - cut).sum() == pytest.approx((235.0 - expected).sum(), rel=0.04)  # ink
     blurred = (cv2.blur(cv2.resize(each, expected.shape[::-1]), (5, 5)).ravel() for each in (cut, expected))
     assert np.corrcoef(*blurred)[0, 1] > 0.8
 

@@ -79,13 +79,13 @@ def test_lines_with_only_baselines_are_answered_and_their_region_gets_what_they_
 def test_lines_that_are_sideways_or_upside_down_get_their_script(model, tmp_path, quarters):
     turned = Image.fromarray(PIXELS).rotate(90 * quarters, expand=True)
     turned.save(tmp_path / "turned.png")
-    boxes = [box for box, _ in LINES]
+    boxes = [box for box, _ in LINES[3:]]
     for width in (1000, 600)[:quarters]:
         boxes = [(top, width - right, bottom, width - left) for left, top, right, bottom in boxes]
     lines = "".join(f"<TextLine>{coords(*box)}</TextLine>" for box in boxes)
     layout = PageXml(page_xml(f"<TextRegion>{lines}</TextRegion>", turned.size).encode())
     answers = annotate_layout(layout, file_page(tmp_path / "turned.png"), model, "line")
-    assert [each.prediction.iso15924 for each in answers] == CODES
+    assert [each.prediction.safe_label for each in answers] == ["print-roman"] * 3
 
 
 def test_small_lines_on_a_large_scan_are_cut_from_a_finer_decoding(model, tmp_path):

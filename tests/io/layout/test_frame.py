@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from paleotype.io.layout import Alto, PageXml
 from paleotype.io.layout.document import LayoutError
-from paleotype.io.layout.frame import find_frame
+from paleotype.io.layout.frame import Frame, find_frame
 from support import scans
 from support.layouts import alto, coords, page_xml, position
 
@@ -64,6 +65,16 @@ def test_coordinates_on_a_turned_scan_are_placed_whether_or_not_their_tool_turne
     for size, box in [(stored.size, stored.getbbox()), (SIZE, (100, 60, 400, 200))]:
         layout = PageXml(page_xml(f"<TextRegion>{coords(*box)}</TextRegion>", size).encode())
         assert placed(layout, orientation=orientation) == [100, 60, 400, 200]
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_turned_frame_follows_the_turned_pixels(quarters):
+    page = Image.new("L", SIZE)
+    page.paste(1, (100, 60, 400, 200))
+    turned = page.rotate(90 * quarters, expand=True)
+    frame = Frame(np.array([[1 / 1000, 0, 0], [0, 1 / 600, 0]])).turned(quarters)
+    corners = frame.place(np.array([[100, 60], [400, 200]]), turned.size).round()
+    assert (*corners.min(axis=0), *corners.max(axis=0)) == turned.getbbox()
 
 
 @pytest.mark.parametrize(("orientation", "size"), [(2, SIZE), (3, SIZE), (4, SIZE), (6, (1000, 990))])

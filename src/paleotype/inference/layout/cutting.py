@@ -1,4 +1,4 @@
-"""Cut regions and lines out of a page. All points are in the page's pixels."""
+"""Cut regions and lines out of a page. Points that come with a page are in its pixels."""
 
 from collections.abc import Sequence
 

@@ -23,7 +23,7 @@ Level = Literal["region", "line"]
 LEAST_LISTED = 0.01  # the probability of a guess that is written for a region
 THICK_ENOUGH = 28  # pixels across a line; a page of thinner ones is decoded again, finer
 LONGEST_SIDE = 8000  # that a page is decoded at for its lines; OpenCV warps nothing much larger
-FEWEST_TO_TURN = 3  # lines, in a region that may be found to be upside down
+FEWEST_TO_TURN = 3  # lines in a region
 NO_POSITION = Prediction("unreadable", message="the layout file does not say where it is")
 OFF_THE_SCAN = Prediction("blank", message="it covers none of the scan")
 
@@ -102,26 +102,30 @@ class PageAnnotator:
         self.layout.annotate(region.element, _shared_by(written, self.model.taxonomy))
 
     def _classify_lines(self, region: Segment, scan: Scan) -> dict[Segment, Prediction]:
+        quarters = self._turn_needed(region)
+        scan, frame = scan.turned(quarters), self.frame.turned(quarters)
         predictions, level_lines = {}, {}
         for line in region.lines:
-            if not (outlines := self._outlines(line, _size(scan))):
+            outline = frame.place(self._own_outlines[line], _size(scan))
+            if not len(outline):
                 predictions[line] = NO_POSITION
-                continue
-            pixels = cut_line(scan.pixels, outlines[0], self.frame.place(line.baseline, _size(scan)))
-            if not pixels.size:
+            elif not (pixels := cut_line(scan.pixels, outline, frame.place(line.baseline, _size(scan)))).size:
                 predictions[line] = OFF_THE_SCAN
             elif len(pixels) > 2 * pixels.shape[1]:  # a column, whose letters may be upright or sideways
                 predictions[line] = self.model.classify_scan(Scan(pixels, scan.reduction))
             else:
                 level_lines[line] = Scan(pixels, scan.reduction)
-        quarters = 2 if len(level_lines) >= FEWEST_TO_TURN and self._is_upside_down(region) else 0
-        answers = self.model.classify_lines(each.turned(quarters) for each in level_lines.values())
-        return predictions | dict(zip(level_lines, answers, strict=True))
+        return predictions | dict(
+            zip(level_lines, self.model.classify_lines(level_lines.values()), strict=True)
+        )
 
-    def _is_upside_down(self, region: Segment) -> bool:
+    def _turn_needed(self, region: Segment) -> int:
+        """The quarter turns anticlockwise that make a region upright. A line or two are too little to tell."""
+        if len(region.lines) < FEWEST_TO_TURN or not self._outlines(region, self.file_size):
+            return 0
         part = self._cut_region(region)
         evidence = self.model.examine(part) if part.pixels.size else None
-        return evidence is not None and evidence.turned == 180
+        return evidence.turned // 90 if evidence else 0
 
     def _scan_for_lines(self) -> Scan:
         """The scan, decoded finely enough for all but the smallest of its lines."""
@@ -136,19 +140,20 @@ class PageAnnotator:
     def _outlines(self, segment: Segment, size: Size) -> list[Points]:
         """Where a segment is on the scan at this size: within its own outline, or else those of its lines."""
         if len(outline := self._own_outlines[segment]):
-            return [outline * size / _size(self.scan)]
+            return [self.frame.place(outline, size)]
         return [each for line in segment.lines for each in self._outlines(line, size)]
 
     @cached_property
     def _own_outlines(self) -> dict[Segment, Points]:
-        """In the pixels of `scan`. A line that has only a baseline gets an outline around that."""
-        size, segments = _size(self.scan), self.page.segments()
-        baselines = [self.frame.place(segment.baseline, size) for segment in segments]
+        """In the layout file's units. A line that has only a baseline gets an outline around that."""
+        segments = self.page.segments()
+        baselines = [segment.baseline for segment in segments]
+        page_side = 1 / np.hypot(*self.frame.matrix[:, :2]).min()
         return {
-            segment: self.frame.place(segment.outline, size)
-            if len(segment.outline)
-            else outline_from_baseline(baseline, baselines, max(size))
-            for segment, baseline in zip(segments, baselines, strict=True)
+            each: each.outline
+            if len(each.outline)
+            else outline_from_baseline(each.baseline, baselines, page_side)
+            for each in segments
         }
 
     def _box(self, segment: Segment) -> tuple[int, ...] | None:

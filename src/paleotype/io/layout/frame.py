@@ -36,6 +36,10 @@ class Frame:
         """Return the points in the pixels of the scan at this size."""
         return (points @ self.matrix[:, :2].T + self.matrix[:, 2]) * size
 
+    def turned(self, quarters: int) -> "Frame":
+        """Return the frame of the scan after so many quarter turns anticlockwise."""
+        return Frame(np.array(TO_UPRIGHT[(1, 8, 3, 6)[quarters]]) @ np.vstack([self.matrix, (0, 0, 1)]))
+
 
 def find_frame(page: LayoutPage, file_size: Size, shown_size: Size, orientation: int = 1) -> Frame:
     """Work out the frame of a page, or raise `LayoutError` with the cause of the doubt.
