@@ -120,7 +120,7 @@ class PageAnnotator:
         )
 
     def _turn_needed(self, region: Segment) -> int:
-        """The quarter turns anticlockwise that make a region upright. A line or two are too little to tell."""
+        """The quarter turns anticlockwise that make a region upright. Few lines cannot tell."""
         if len(region.lines) < FEWEST_TO_TURN or not self._outlines(region, self.file_size):
             return 0
         part = self._cut_region(region)
