@@ -47,12 +47,13 @@ def drawn(collection: Collection, seed: int) -> tuple[pandas.DataFrame, pandas.D
 @click.argument("source", type=click.Path(exists=True, path_type=Path))
 @click.option("--model", "models", multiple=True, default=["patchnet", "lpq-svm"])
 @click.option("--collections", default=20)
+@click.option("--first-seed", default=1)
 @click.option("--workers", type=int)
-def main(source: Path, models: list[str], collections: int, workers: int | None) -> None:
+def main(source: Path, models: list[str], collections: int, first_seed: int, workers: int | None) -> None:
     collection, close, recommended = read_collection(source), 0, Counter()
     with TemporaryDirectory() as scratch:
         os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-        for seed in range(collections):
+        for seed in range(first_seed, first_seed + collections):
             small, others = drawn(collection, seed)
             compared = paleotype.compare(small, models, Path(scratch, "report"), seed=seed, workers=workers)
             accuracy = {

@@ -60,6 +60,14 @@ def test_of_two_equal_models_the_cheaper_is_recommended():
     assert "is 3 times as fast and is 10 times smaller" in found.reason
 
 
+def test_where_log_losses_tie_a_more_accurate_model_beats_a_cheaper_one():
+    items = [each.item for each in with_losses([1.6] * 10)]
+    wrong = [answered(item, "other", 0.3) for item in items]  # which leaves 0.1 for the true class
+    right = [answered(item, item.label, 0.099) for item in items]
+    found = recommend([Candidate("small", wrong, 10, 10**5), Candidate("right", right, 10, 10**6)])
+    assert found.model == "right" and "is right more often (100% against 0%)" in found.reason
+
+
 @pytest.mark.parametrize(("few", "expected"), [([0.1, 0.9, 0.2], "folded"), ([0.1, 0.12, 0.11], "lucky")])
 def test_a_model_scored_on_a_few_books_has_to_win_clearly(few, expected):
     assert recommend([candidate("lucky", few), candidate("folded", [0.6] * 20)]).model == expected

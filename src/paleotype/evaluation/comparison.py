@@ -1,5 +1,6 @@
 """Several models' answers for the same pages, side by side."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
@@ -16,6 +17,7 @@ from paleotype.evaluation.selection import Candidate, Recommendation, recommend
 from paleotype.evaluation.suspects import Suspect, find_suspects
 
 FEW_BOOKS = 30
+NEAR_GUESSING = 0.95  # of the log loss of equal probabilities
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,9 @@ def compare_models(
         )
     if not folds and not held_out and len(models) > 1:
         notes.append("With no validation books the test books made the choice, which flatters the winner.")
+    classes = len({outcome.item.label for outcome in held_out.get(order[0], models[order[0]].outcomes)})
+    if classes > 1 and recommendation.ranking[0].log_loss > NEAR_GUESSING * math.log(classes):
+        notes.append("No model does much better than guessing. Add books, or merge classes that look alike.")
     # A model that is plainly worse would fill the list with its own mistakes.
     trusted = [
         each.name for each in recommendation.ranking if not (each.behind and each.behind.interval.low > 0)

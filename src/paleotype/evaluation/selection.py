@@ -10,6 +10,7 @@ from paleotype.evaluation.metrics import Outcome
 
 MOST_BOOKS = 0.75  # of the widest evidence: a model scored on fewer books than this has to win clearly
 NEGLIGIBLE_LOSS = 0.03
+NOTABLE_ACCURACY = 0.05
 NOTABLE_RATIO = 2  # of speed or size
 TOO_MANY_BOOKS = 1000
 
@@ -27,6 +28,11 @@ class Candidate:
     def books(self) -> int:
         """Count the books, where a page without one counts as a book."""
         return len({outcome.item.group for outcome in self.outcomes})
+
+    @property
+    def accuracy(self) -> float:
+        """Return the share of pages whose best guess is right."""
+        return fmean(outcome.correct for outcome in self.outcomes)
 
 
 @dataclass(frozen=True)
@@ -59,17 +65,17 @@ class Recommendation:
 
 
 def recommend(candidates: Sequence[Candidate]) -> Recommendation:
-    """Pick the model with the lowest log loss by book, or a much cheaper one that is practically as good."""
+    """Pick the model with the lowest log loss by book, or of near ties the more accurate or the cheaper."""
     most = max(candidate.books for candidate in candidates)
     well_scored = [each for each in candidates if each.books >= MOST_BOOKS * most]
     leader = min(well_scored, key=lambda each: _lead(well_scored[0], each))
     clearly_better = [each for each in candidates if _verdict(each, leader) == "better"]
     leader = min(clearly_better, key=lambda each: _lead(leader, each), default=leader)
-    cheaper = [
-        each
-        for each in well_scored
-        if _lead(leader, each) <= NEGLIGIBLE_LOSS and _savings(each, leader) and not _savings(leader, each)
-    ]
+    # Calibration evens out the probabilities of weak models, and with them their log losses.
+    level = [each for each in (leader, *well_scored) if _lead(leader, each) <= NEGLIGIBLE_LOSS]
+    level = [each for each in level if each.accuracy > max(e.accuracy for e in level) - NOTABLE_ACCURACY]
+    leader = min(level, key=lambda each: _lead(level[0], each))
+    cheaper = [each for each in level if _savings(each, leader) and not _savings(leader, each)]
     chosen = max(cheaper, key=lambda each: each.pages_per_second, default=leader)
     others = sorted((each for each in candidates if each is not chosen), key=lambda each: _lead(chosen, each))
     ranking = [
@@ -77,7 +83,7 @@ def recommend(candidates: Sequence[Candidate]) -> Recommendation:
             each.name,
             each.books,
             log_loss_by_book(each.outcomes),
-            fmean(outcome.correct for outcome in each.outcomes),
+            each.accuracy,
             None if each is chosen else loss_difference(chosen.outcomes, each.outcomes),
         )
         for each in (chosen, *others)
@@ -115,6 +121,8 @@ def _reason(chosen: Candidate, others: Sequence[Candidate]) -> str:
     if difference.interval.verdict == "better":
         return f"Its log loss is clearly the lowest: {lead:.2f} below that of {rival.name}, on {basis}."
     grounds = _savings(chosen, rival)
+    if chosen.accuracy - rival.accuracy >= NOTABLE_ACCURACY:
+        grounds.insert(0, f"is right more often ({chosen.accuracy:.0%} against {rival.accuracy:.0%})")
     if lead >= 0.005:
         grounds.insert(0, f"has the lower log loss, by {lead:.2f}")
     if chosen.books > difference.books:
