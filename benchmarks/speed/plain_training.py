@@ -39,7 +39,7 @@ def bare_step(config: ModelConfig, classes: int, seconds: float) -> float:
         for done in count(1):  # noqa: B007
             network.zero_grad()
             with mixed_precision():
-                loss = cross_entropy(network.scores(network.features(pixels))[0], labels)
+                loss = cross_entropy(network.logits(network.features(pixels))[0], labels)
             loss.backward()
             if time.perf_counter() - started > seconds:
                 break
@@ -57,7 +57,7 @@ class PlainModule(pl.LightningModule):
         self.epoch_ends: list[float] = []
 
     def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
-        return cross_entropy(self.network.scores(self.network.features(batch[0]))[0], batch[1])
+        return cross_entropy(self.network.logits(self.network.features(batch[0]))[0], batch[1])
 
     def on_train_epoch_end(self) -> None:
         self.epoch_ends.append(time.perf_counter())

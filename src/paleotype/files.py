@@ -33,6 +33,7 @@ def require_ordinary(path: Path) -> None:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    """Write a file whole, or not at all."""
     with atomic_write(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
@@ -43,6 +44,7 @@ def written_name(path: str | Path) -> str:
 
 
 def file_digest(path: Path) -> str:
+    """Return the SHA-256 of a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

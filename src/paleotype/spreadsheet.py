@@ -32,6 +32,7 @@ def csv_line(cells: Iterable[object]) -> str:
 
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a table whole or not at all, with cells that a spreadsheet will not run."""
     with (
         atomic_write(path) as partial,
         partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,

@@ -110,3 +110,11 @@ def test_the_first_releases_config_is_read_as_a_probe():
         "probe",
         stored["schedule"]["ridge"],
     )
+
+
+def test_one_key_gives_a_config_another_view_with_its_usual_settings():
+    patches = load_model_config("patchnet").view
+    assert load_model_config("efficientnet", overrides={"view.name": "patches"}).view == patches
+    smaller = load_model_config("vgg", overrides={"view.name": "patches", "view.size": 64}).view
+    assert (smaller.size, smaller.inputs) == (64, patches.inputs)
+    assert load_model_config("efficientnet", overrides={"view.name": "page"}).view.inputs == 2

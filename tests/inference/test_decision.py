@@ -150,7 +150,7 @@ def test_inputs_that_disagree_lower_the_confidence():
 
 def test_a_scribble_is_unfamiliar_however_sure_the_model_is():
     rule = flat_rule(["a", "not-a-character"], threshold=0.5)
-    assert rule.predict(replace(page(), scores=np.array([[0.0, 9]]))).status == "unfamiliar"
+    assert rule.predict(replace(page(), logits=np.array([[0.0, 9]]))).status == "unfamiliar"
 
 
 @pytest.mark.parametrize(

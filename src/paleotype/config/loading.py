@@ -16,6 +16,12 @@ from paleotype.files import project_template
 
 T = TypeVar("T")
 RELEASED_PENALTY = "schedule.ridge"  # the first release's name for `probe.penalty`
+USUAL_VIEWS = {
+    "patches": "patchnet",
+    "page": "baseline",
+    "crops": "vgg",
+    "glyph": "glyphnet",
+}  # in these configs
 
 
 def load_model_config(
@@ -32,7 +38,7 @@ def load_model_config(
             raise PaleotypeError(f"{path.name}: there is no profile `{name}`.{_suggestion(name, PROFILES)}")
     chosen = {key: value for key, value in flatten(overrides or {}).items() if value != AUTO}
     own = flatten(settings) | flatten(profiles.get(profile, {}))
-    config = _config_of(path.stem, own, chosen, {"profile": profile})
+    config = _config_of(path.stem, _with_view(own, chosen.get("view.name")), chosen, {"profile": profile})
     # A released config has `schedule.ridge`, and a plan that the pipeline wrote has every key.
     if "probe.penalty" in own and "profile" not in own:
         require_effect(own, _config_of(path.stem, own))
@@ -42,6 +48,14 @@ def load_model_config(
 def stored_config(settings: Mapping[str, object]) -> ModelConfig:
     """Read the config in a model file's description, of whichever release."""
     return _config_of(str(settings["name"]), settings)
+
+
+def _with_view(settings: dict[str, Any], view: object) -> dict[str, Any]:
+    """Another view comes with its usual settings, since a size or a count means something else in each."""
+    if view == settings.get("view.name") or str(view) not in USUAL_VIEWS:
+        return settings
+    usual = read_yaml(project_template() / "configs" / "models" / f"{USUAL_VIEWS[str(view)]}.yaml")["view"]
+    return {key: value for key, value in settings.items() if not key.startswith("view.")} | {"view": usual}
 
 
 def _config_of(name: str, *layers: Mapping[str, object]) -> ModelConfig:
@@ -77,6 +91,7 @@ def model_config_path(model: str | Path) -> Path:
 
 
 def table_path(name: str, head: HeadConfig) -> Path:
+    """Find a head's table, as it is named or else in `configs/models`."""
     places = (Path(head.table or ""), Path("configs", "models", head.table or ""))
     if path := next((place for place in places if place.is_file()), None):
         return path
@@ -87,6 +102,7 @@ def table_path(name: str, head: HeadConfig) -> Path:
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, object]:
+    """Read each KEY=VALUE of `--set`, with its value as YAML."""
     parsed = {}
     for setting in settings:
         key, equals, value = setting.partition("=")
@@ -114,6 +130,7 @@ def require_effect(keys: Iterable[str], config: ModelConfig) -> None:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a YAML file that holds keys and values."""
     content = _parse(path.read_bytes(), str(path))
     if not isinstance(content, dict):
         raise PaleotypeError(f"{path} must hold keys and their values, as in `key: value`.")
@@ -121,6 +138,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def flatten(settings: Mapping[str, object], prefix: str = "") -> dict[str, Any]:
+    """Turn nested settings into dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}

@@ -45,6 +45,8 @@ USED_ONLY_BY = {
 
 
 class Section:
+    """A part of a config, in which an unknown key is an error."""
+
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 
 

@@ -135,7 +135,7 @@ def _head_temperatures(cases: Cases, info: ModelInfo) -> dict[str, float]:
         for head in others
     }
     if label.gives_shares:
-        scored[LABEL] = [(item.weights, evidence.scores) for item, evidence in cases]
+        scored[LABEL] = [(item.weights, evidence.logits) for item, evidence in cases]
     return {
         head.name: fit_head_temperature(head, scored[head.name])
         for head in info.heads

@@ -29,12 +29,16 @@ POINTS = {(True, True): 4, (True, False): 2, (False, True): 1, (False, False): -
 
 @dataclass(frozen=True)
 class ScriptScore:
+    """How an entry does on the pages of one script."""
+
     pages: int
     accuracy: float
 
 
 @dataclass(frozen=True)
 class ClammScores:
+    """The competition's scores for one entry."""
+
     pages: int
     accuracy: float
     mean_script_accuracy: float
@@ -51,6 +55,7 @@ def script_number(label: str) -> int | None:
 
 
 def script_name(number: int) -> str:
+    """Return the name of a SCRIPT_TYPE, or nothing if the competition has none for it."""
     return SCRIPTS[number - 1][0] if number <= len(SCRIPTS) else ""
 
 

@@ -13,7 +13,7 @@ from paleotype.data.tables import COLUMNS, column_key, read_named, read_table
 from paleotype.data.weights import ROUNDED_SUM, parse_number, parse_weights
 from paleotype.errors import PaleotypeError
 from paleotype.evaluation.clamm import ClammScores, score_belonging, script_number
-from paleotype.io.folders import IMAGE_SUFFIXES
+from paleotype.io.signatures import SCAN_SUFFIXES
 
 WEIGHT_COLUMN = re.compile(r"(\D*?)0*([1-9][0-9]?)")  # SCRIPT_TYPE7, D7 or 7
 
@@ -21,6 +21,7 @@ Value = TypeVar("Value", int, float)
 
 
 def score_matrix(matrix: Path, labels: Path) -> tuple[ClammScores, list[str]]:
+    """Score a belonging matrix against a table of true labels, and return the scores with any notes."""
     rows = _read_matrix(matrix)
     true_rows, notes = _read_truth(labels)
     # One table may give folders and the other not. They matter only where two files share a name.
@@ -109,7 +110,7 @@ def _read_truth(labels: Path) -> tuple[dict[str, Sequence[int]], list[str]]:
 def _key(name: str, whole: bool) -> str:
     """Entrants leave the extension out."""
     path = PureWindowsPath(folded(name))
-    path = path.with_suffix("") if path.suffix in IMAGE_SUFFIXES else path
+    path = path.with_suffix("") if path.suffix in SCAN_SUFFIXES else path
     return path.as_posix() if whole else path.name
 
 

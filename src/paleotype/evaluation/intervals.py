@@ -24,6 +24,8 @@ BOOKS, BOOKS_RIGHT, BY_CLASS = 0, 1, 2  # columns of a tally; then pages, answer
 
 @dataclass(frozen=True)
 class Interval:
+    """A score, or a difference of two, with its confidence interval."""
+
     value: float
     low: float
     high: float
@@ -35,6 +37,7 @@ class Interval:
 
 
 def score_intervals(outcomes: Sequence[Outcome], level: float = 0.95) -> dict[str, Interval]:
+    """Return an interval for each score, by resampling books."""
     tallies = _tallies(outcomes)
     right, wrong = _imagined(tallies)
     values, draws = _scores(tallies.sum(axis=0)), _drawn_scores(_resample(tallies, [right, wrong]), tallies)

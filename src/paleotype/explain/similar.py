@@ -18,8 +18,9 @@ from paleotype.evaluation.similarity import Space, class_similarity, nearest, pr
 from paleotype.inference.embeddings import featureless, features_of
 from paleotype.inference.predictor import Model
 from paleotype.io.decoding import count_pages
-from paleotype.io.folders import IMAGE_SUFFIXES, find_images
+from paleotype.io.folders import find_images
 from paleotype.io.locations import common_folder, name_below, normalised
+from paleotype.io.signatures import SCAN_SUFFIXES
 from paleotype.io.sources import list_pages
 from paleotype.parallel import Executor
 from paleotype.reports.folders import Destination
@@ -124,7 +125,7 @@ def _plotted(cards: Sequence[PageCard], asked: list[int], seed: int) -> list[int
 
 def _read(source: Path, encoding: str | None) -> Collection:
     """A collection, or a plain folder of scans."""
-    if source.is_file() and source.suffix.lower() in IMAGE_SUFFIXES:
+    if source.is_file() and source.suffix.lower() in SCAN_SUFFIXES:
         raise PaleotypeError(f"{source} is a scan. Give the collection first, and then the page.")
     if (
         source.is_dir()

@@ -83,7 +83,7 @@ class DecisionRule:
     def _calibrated(self, evidence: Evidence) -> NDArray:
         calibration = self.calibration
         if self.head.gives_shares:
-            return self.head.probabilities(evidence.scores, calibration.head_temperatures.get(LABEL, 1.0))
+            return self.head.probabilities(evidence.logits, calibration.head_temperatures.get(LABEL, 1.0))
         if self.hierarchy:
             fitted = calibration.tree(evidence.is_line)
             temperatures = fitted.temperatures(evidence, self.hierarchy.options)
@@ -200,7 +200,7 @@ class DecisionRule:
             if probabilities[lesser] >= LEAST_SHARE:
                 return self.classes[lesser], float(probabilities[lesser])
         elif evidence.second_script is not None:
-            alone = Evidence(evidence.scores[evidence.second_script], evidence.distance)
+            alone = Evidence(evidence.logits[evidence.second_script], evidence.distance)
             return self.classes[int(self.probabilities(alone).argmax())], float(evidence.second_script.mean())
         return None, None
 

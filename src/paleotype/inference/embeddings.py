@@ -20,12 +20,15 @@ THUMBNAIL = 128
 
 @dataclass(frozen=True, slots=True)
 class Features:
+    """A page's answer, embedding and thumbnail."""
+
     prediction: Prediction
     embedding: NDArray | None = None  # None for a blank or unreadable page
     thumbnail: str = ""
 
 
 def features_of(model: Model, pages: Sequence[PageRef], executor: Executor) -> list[Features]:
+    """Run a model on pages, and return the features of each."""
     return list(progress(executor.map(partial(_features, model), pages), "Reading", len(pages)))
 
 

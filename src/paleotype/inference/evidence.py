@@ -21,7 +21,7 @@ SPREAD_FACTORS = (0.7, 2.0)  # inputs that overlap agree without proving more
 class Evidence:
     """All that calibration is fitted on, so that a page can be judged again without the network."""
 
-    scores: NDArray  # the label's logits: (inputs, classes)
+    logits: NDArray  # of the label: (inputs, classes)
     distance: float  # of the embedding from the nearest training page's
     orientation: str = "upright"  # of the inputs that were scored
     turned: int = 0  # degrees anticlockwise that the page was turned before reading
@@ -34,7 +34,7 @@ class Evidence:
     @cached_property
     def main_logits(self) -> NDArray:
         """Those of the inputs in the main script. A second script is no reason to doubt the first."""
-        return self.scores if self.second_script is None else self.scores[~self.second_script]
+        return self.logits if self.second_script is None else self.logits[~self.second_script]
 
     @cached_property
     def pooled(self) -> NDArray:

@@ -14,7 +14,6 @@ from paleotype.io.report_mark import PAGE, read_mark
 from paleotype.io.signatures import LONGEST, SCAN_SUFFIXES, ZIP, begins_like_a_scan
 from paleotype.outputs import RECORD, OutputFolder
 
-IMAGE_SUFFIXES = SCAN_SUFFIXES
 ZIP_SUFFIXES = frozenset(ZIP.suffixes.split())
 # Never opened: there may be as many of these as there are scans.
 SIDE_SUFFIXES = frozenset({".xml", ".txt", ".json", ".csv", ".md5", ".xmp", ".db", ".html", ".hocr", ".thm"})

@@ -21,11 +21,15 @@ MEAN, SPREAD = 114.5, 57.6  # ImageNet's, in grey levels
 
 
 class Intake(nn.Module):
+    """Normalises 8-bit grey pixels, so that they stay small until they reach the network."""
+
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         return (pixels.unsqueeze(1).float() - MEAN) / SPREAD
 
 
 class Network(nn.Module):
+    """A trunk, its pooling, dense layers and a linear layer for each head."""
+
     def __init__(self, config: NetworkConfig, side: int, heads: Mapping[str, int]) -> None:
         super().__init__()
         self.intake = Intake()
@@ -52,7 +56,7 @@ class Network(nn.Module):
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """From grey levels (inputs, side, side) to each head's logits, then the embedding."""
         features, embedding = self.features_and_embedding(pixels)
-        return *self.scores(features), embedding
+        return *self.logits(features), embedding
 
     def features_and_embedding(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Return what the heads read, and the mean and deviation of each of the trunk's channels."""
@@ -65,7 +69,7 @@ class Network(nn.Module):
         """What the heads read. Training needs no embedding."""
         return self.dense(self.pooling(self.trunk(self.intake(pixels))))
 
-    def scores(self, features: torch.Tensor) -> list[torch.Tensor]:
+    def logits(self, features: torch.Tensor) -> list[torch.Tensor]:
         features = self.dropout(features)
         return [head(features) for head in self.heads]
 
@@ -79,6 +83,8 @@ def _head(width: int, tower: Sequence[int], classes: int) -> nn.Module:
 
 
 class Mean(nn.Module):
+    """Global average pooling."""
+
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         return features.mean((2, 3))
 

@@ -110,6 +110,7 @@ def unpadded(config: NetworkConfig) -> nn.Module:
 
 
 def residual(config: NetworkConfig) -> nn.Module:
+    """Build a trunk of residual blocks."""
     return _blocks(1, config.blocks)
 
 

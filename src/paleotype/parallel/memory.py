@@ -1,4 +1,4 @@
-"""Settings that make a process faster but cannot be undone: only for workers and the command line."""
+"""Settings of the allocator and the garbage collector that make a process faster."""
 
 import ctypes
 import gc
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3
+USUAL_KEPT_MEMORY = 2**25  # the size of block up to which glibc comes to keep freed memory by itself
 
 
 def keep_freed_memory(most: int = 2**30) -> None:
@@ -14,6 +15,16 @@ def keep_freed_memory(most: int = 2**30) -> None:
     if platform.libc_ver()[0] == "glibc":
         for option in (TRIM_THRESHOLD, MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(option, most)
+
+
+@contextmanager
+def keeping_freed_memory() -> Iterator[None]:
+    """Keep freed memory only for the block, as suits a process that is the user's."""
+    keep_freed_memory()
+    try:
+        yield
+    finally:
+        keep_freed_memory(USUAL_KEPT_MEMORY)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""One ONNX graph from fitted scikit-learn models, with raw scores and an embedding as a network has."""
+"""One ONNX graph from fitted scikit-learn models, with logits and an embedding as a network has."""
 
 import warnings
 from collections.abc import Sequence

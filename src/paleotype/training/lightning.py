@@ -21,7 +21,7 @@ from paleotype.console import progress
 from paleotype.errors import PaleotypeError
 from paleotype.files import atomic_write
 from paleotype.networks.network import Network
-from paleotype.parallel.memory import keep_freed_memory
+from paleotype.parallel.memory import keeping_freed_memory
 from paleotype.process_state import preserved_process_state
 from paleotype.training.ddp import run_ranks
 from paleotype.training.devices import precision, usable_gpus
@@ -30,7 +30,6 @@ from paleotype.training.job import TrainingJob
 from paleotype.training.module import Classifier, Learner
 
 LAST, BEST = "last.ckpt", "best.ckpt"
-USUAL_KEPT_MEMORY = 2**25  # the size of block up to which glibc comes to keep freed memory by itself
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def _train_rank(make: Callable[[], Learner], folder: Path, devices: int, on_chec
 
 def _train(learner: Learner, folder: Path, devices: int, on_check: OnCheck) -> None:
     gpus = usable_gpus()[:devices]
-    with _keeping_freed_memory(), _quiet_lightning(), _ordinary_interruptions():
+    with keeping_freed_memory(), _quiet_lightning(), _ordinary_interruptions():
         trainer = pl.Trainer(
             accelerator="cuda" if gpus else "cpu",
             devices=gpus or devices,
@@ -119,15 +118,6 @@ def _checkpointing(learner: Learner, folder: Path) -> list[pl.Callback]:
     stopping = EarlyStopping("val_loss", patience=learner.schedule.patience or 0, check_finite=False)
     # The last checkpoint comes last, as it holds the state of the other two.
     return [stopping, saving(Path(BEST).stem, monitor="val_loss"), last]
-
-
-@contextmanager
-def _keeping_freed_memory() -> Iterator[None]:
-    keep_freed_memory()
-    try:
-        yield
-    finally:
-        keep_freed_memory(USUAL_KEPT_MEMORY)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from paleotype.files import value_digest
 from paleotype.heads import Head
 from paleotype.inference.model_file import LABEL, ORIENTATION, ORIENTATIONS, model_path
 from paleotype.networks.network import Network
-from paleotype.parallel.memory import keep_freed_memory
+from paleotype.parallel.memory import keeping_freed_memory
 from paleotype.process_state import preserved_process_state
 from paleotype.training.export import export_graph, start_from, stored_weights, with_weights
 from paleotype.training.features import PageFeatures, read_features
@@ -56,8 +56,7 @@ def fit_probes(jobs: Sequence[TrainingJob], cache: ProbeCache | None = None) -> 
     `cache` carries the graph and the features of undistorted pages from one call to the next.
     """
     started, first, config = time.perf_counter(), jobs[0], jobs[0].config
-    keep_freed_memory()
-    with preserved_process_state(), torch.no_grad():
+    with preserved_process_state(), keeping_freed_memory(), torch.no_grad():
         sizes = {head.name: len(head.classes) for head in first.heads}
         network = Network(config.network, config.view.size, sizes).eval()
         start = _start(first, network)

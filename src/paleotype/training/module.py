@@ -151,7 +151,7 @@ class Classifier(Learner):
         self.log("val_accuracy", (pooled.argmax(1) == truth.argmax(1)).float().mean().item(), sync_dist=True)
 
     def _logits(self, pixels: torch.Tensor) -> list[torch.Tensor]:
-        return self.network.scores(self.network.features(pixels))
+        return self.network.logits(self.network.features(pixels))
 
     def _weight(self, head: Head) -> float:
         return self.config.heads[head.name].weight if head.name in self.config.heads else 1.0

@@ -124,7 +124,7 @@ class LetterReader(Learner):
         network = self.network
         maps = network.trunk(network.intake(pixels))
         letter_logits = self.letter_head(maps).float()
-        face_logits = network.scores(network.dense(network.pooling(maps)))[0].float()
+        face_logits = network.logits(network.dense(network.pooling(maps)))[0].float()
         letters = interpolate(letters[:, None], letter_logits.shape[2:])[:, 0].long()
         loss = cross_entropy(letter_logits, letters) + FACE_WEIGHT * cross_entropy(face_logits, faces)
         return loss, (letter_logits.argmax(1) == letters)[letters > 0]

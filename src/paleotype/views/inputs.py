@@ -32,8 +32,10 @@ class Inputs:
 
 @dataclass(frozen=True)
 class View:
+    """How to cut a scan into inputs and their boxes."""
+
     cut: Callable[[Grey, ViewConfig, int, int], tuple[NDArray, NDArray]]
-    version: int  # goes up whenever the pixels change
+
     long_side: int | None  # the least that a scan may be reduced to while decoding
 
 
@@ -53,13 +55,14 @@ def cut_inputs(scan: Scan, view: ViewConfig, *, training: bool = False) -> Input
 
 
 def training_side(view: ViewConfig) -> int:
+    """Return the side of a cached input, with its margin for zooming."""
     return view.size + 2 * round(view.size * view.margin / 2)
 
 
 VIEWS = {
-    "patches": View(cut_patches, version=1, long_side=1200),
-    "page": View(cut_page, version=1, long_side=1400),
-    "crops": View(cut_crops, version=1, long_side=None),
-    "glyph": View(cut_glyph, version=2, long_side=256),
-    "texture": View(cut_texture, version=1, long_side=1200),
+    "patches": View(cut_patches, long_side=1200),
+    "page": View(cut_page, long_side=1400),
+    "crops": View(cut_crops, long_side=None),
+    "glyph": View(cut_glyph, long_side=256),
+    "texture": View(cut_texture, long_side=1200),
 }

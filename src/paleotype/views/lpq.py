@@ -57,6 +57,7 @@ def _waves(window: int) -> tuple[NDArray, ...]:
 
 
 def cut_texture(image: Grey, view: ViewConfig, count: int, side: int) -> tuple[NDArray, NDArray]:
+    """Return the LPQ histograms of an image, and the boxes that they come from."""
     if view.region == "patches":
         patches, boxes = cut_patches(image, view, PATCHES, view.size)
         pieces = list(patches)
@@ -81,6 +82,7 @@ def texture_features(pieces: Sequence[Grey], view: ViewConfig) -> NDArray[np.flo
 
 
 def feature_count(view: ViewConfig) -> int:
+    """Return the length of this view's histograms, end to end."""
     return CODES * len(view.windows)
 
 

@@ -68,7 +68,7 @@ def classify_with_preview(model: Model, scan: Scan, digest: str) -> tuple[Predic
     pictures = {"page": fitted(page, THUMBNAIL_SIDE), "scan": page}
     if evidence and prediction.label:
         boxes = inputs.boxes[:MOST_INPUTS] / np.tile(as_read.pixels.shape[::-1], 2) / scan.reduction
-        best = int(evidence.scores[:MOST_INPUTS, model.classes.index(prediction.label)].argmax())
+        best = int(evidence.logits[:MOST_INPUTS, model.classes.index(prediction.label)].argmax())
         lines = _whole_lines(text, boxes[best], as_read.pixels.shape) if text else boxes[best]
         lines = _turned_back(lines, quarters)
         boxes = np.array([_turned_back(box, quarters) for box in boxes])
@@ -141,8 +141,8 @@ def _squares(inputs: Inputs, scan: Scan) -> list[Grey]:
 def _input_answers(model: Model, evidence: Evidence) -> list[tuple[int, float]]:
     """Return the number and the probability of the class that each input would get alone."""
     answers = []
-    for logits in evidence.scores[:MOST_INPUTS]:
-        alone = model.judge(replace(evidence, scores=logits[None], others={}, second_script=None))
+    for logits in evidence.logits[:MOST_INPUTS]:
+        alone = model.judge(replace(evidence, logits=logits[None], others={}, second_script=None))
         best = model.classes.index(alone.label) if alone.label else int(logits.argmax())
         answers.append((best, round(alone.confidence or 0, 2)))
     return answers

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from paleotype.errors import PaleotypeError
-from paleotype.io.folders import IMAGE_SUFFIXES, find_images, is_hidden
+from paleotype.io.folders import find_images, is_hidden
 from paleotype.io.layout.document import Layout
 from paleotype.io.locations import common_folder, normalised, parts_below
+from paleotype.io.signatures import SCAN_SUFFIXES
 
 Parts = tuple[str, ...]  # a path within the folder of scans or of layout files
 
@@ -154,4 +155,4 @@ def _page(parts: Parts) -> Parts:
 def _stem(name: str) -> str:
     """The name without an image's extension. The ending of `folio.001` is part of its name."""
     path = PurePath(unicodedata.normalize("NFC", name))
-    return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
+    return path.stem if path.suffix.lower() in SCAN_SUFFIXES else path.name
