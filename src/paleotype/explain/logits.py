@@ -37,7 +37,7 @@ def log_odds(logits: NDArray, head: Head) -> NDArray:
 def best_classes(model: Model, head: Head, logits: NDArray) -> NDArray:
     """Return the best class for each row of logits. A model with a taxonomy chooses the route first."""
     tree = _hierarchy(model, head)
-    return (tree.probabilities(logits, np.ones(len(tree.choices))) if tree else logits).argmax(axis=-1)
+    return (tree.probabilities(logits, np.ones(len(tree.choice_of))) if tree else logits).argmax(axis=-1)
 
 
 def leads_over(model: Model, head: Head, logits: NDArray, rival: int) -> NDArray:
