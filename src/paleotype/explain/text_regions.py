@@ -31,6 +31,7 @@ FEWEST_STROKES, FEWEST_STROKES_APART = 0.35, 0.5
 LEAST_BANDING = 0.14  # writing has about 0.2 to 0.6, and pictures about 0.05
 BANDING_SCALES = (0.5, 0.7, 1.0, 1.4)  # of the page's pitch, at which lines are looked for
 BANDING_PITCH = 12  # pixels
+VERTICAL_MARGIN = 2  # by which columns must outweigh rows, as frames and page edges look like columns
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,10 @@ def _lines_of_writing(page: Grey, text: Text, view: ViewConfig, grid: list[int])
         banding = _banding(pixels, lines.pitch, lines.slope, size)
         regular = cv2.resize(lines.density, size, interpolation=cv2.INTER_LINEAR) > 0.5
         masks = (regular & (banding > LEAST_BANDING), banding > LEAST_BANDING)
-        found.append((banding[masks[0]].sum(), masks if pixels is page else (masks[0].T, masks[1].T)))
+        amount = banding[masks[0]].sum()
+        found.append(
+            (amount, masks) if pixels is page else (amount / VERTICAL_MARGIN, (masks[0].T, masks[1].T))
+        )
     return max(found, key=lambda way: way[0])[1]
 
 
