@@ -168,9 +168,9 @@ def test_a_class_that_is_no_writing_is_left_off_the_map(model):
 def test_a_woodcut_is_not_taken_for_text(seed):
     random = np.random.default_rng(seed)
     page = rendered(HANDS[:1], seed, paper=230, ink=30, columns=1)
-    pixels, cut = page.pixels.copy(), np.s_[300:, :]
+    pixels, cut = page.pixels.copy(), np.s_[500:, :]
     pixels[cut] = 230
-    for centre in random.integers((0, 330), pixels.shape[::-1], (500, 2)):
+    for centre in random.integers((0, 530), pixels.shape[::-1], (350, 2)):
         along = 28 * np.exp(1j * random.uniform(0, np.pi))
         for step in range(-3, 4):  # a patch of hatching
             middle = complex(*centre) + along * 0.22j * step
@@ -181,8 +181,8 @@ def test_a_woodcut_is_not_taken_for_text(seed):
         axis=0,
     )
     found = cv2.resize(cells.astype(np.uint8), pixels.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    assert found[360:].mean() < 0.1
-    assert found[:270][page.faces[:270] >= 0].mean() > 0.6
+    assert found[560:].mean() < 0.1
+    assert found[:470][page.faces[:470] >= 0].mean() > 0.9
 
 
 def test_frames_hide_no_ink_and_the_place_asked_about_is_marked(folder, model):
