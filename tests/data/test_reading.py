@@ -183,6 +183,29 @@ def test_one_hugging_face_table_for_all_splits_and_one_that_is_not_read(tmp_path
         read_collection(tmp_path)
 
 
+@pytest.mark.parametrize("header", ["file_name,labels", "image_file_name,label"])
+def test_hugging_faces_other_names(tmp_path, header):
+    make(tmp_path, "eval/scanA/1.png")
+    (tmp_path / "eval/metadata.csv").write_text(f"{header}\nscanA/1.png,a\n")
+    assert described(tmp_path) == [("eval/scanA/1.png", "a", None, "test")]
+
+
+def test_a_table_in_a_split_folder_is_never_passed_over_in_silence(tmp_path):
+    table = make(tmp_path, "train/scanA/1.png") / "train/metadata.jsonl"
+    table.write_text('{"file_name": "scanA/1.png", "hand": "a"}')
+    assert "not those of train/metadata.jsonl" in read_collection(tmp_path).notes[0]
+    table.write_text('{"file_name": "scanA/1.png", "label": "a"}\n{"file_na')
+    with pytest.raises(PaleotypeError, match="line 2 is not a JSON object"):
+        read_collection(tmp_path)
+
+
+def test_a_pdf_is_one_book_though_a_split_has_only_one_of_its_pages(tmp_path):
+    make(tmp_path, "train/a/book.pdf", "train/a/leaf.pdf", "test/a/book.pdf")
+    leaf = Image.new("L", (8, 8), 99)
+    leaf.save(tmp_path / "train/a/book.pdf", save_all=True, append_images=[leaf])
+    assert [row[2] for row in described(tmp_path)] == [*["test/a/book.pdf"] * 3, None]
+
+
 def test_a_dataframe_reads_as_its_table_does(tmp_path, monkeypatch):
     monkeypatch.chdir(make(tmp_path, "1.png", "2.png", "3.png"))
     make(tmp_path, table="Image,Script,Book,Century\n1.png,a,12,15\n2.png,b,,\n3.png,,7,\n")

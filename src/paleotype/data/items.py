@@ -1,5 +1,6 @@
 """Turn entries into items: hash each file, count its pages, and settle which book each is from."""
 
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from paleotype.data.paths import folded, location_of, name_from
 from paleotype.errors import PaleotypeError, UnreadableImageError
 from paleotype.files import value_digest
 from paleotype.io.decoding import count_pages
-from paleotype.io.locations import is_url
+from paleotype.io.locations import is_url, suffix_of
 from paleotype.io.pages import PageRef
 
 DOWNLOADS = 8  # at a time; each host gets only a few of them
@@ -37,15 +38,10 @@ def items_of(entries: list[Entry], root: Path, source: str) -> tuple[Item, ...]:
     names = [name_from(root, location_of(entry.ref)) for entry in entries]
     files = _file_facts({name: entry.ref for name, entry in zip(names, entries, strict=True)})
     # The pages of one PDF, TIFF, ZIP or manifest come from one book, unless the user says otherwise.
+    pdfs = Counter(_without_split(name) for name in files if suffix_of(name) == ".pdf")
+    whole = {name for name, facts in files.items() if facts.pages > 1 or pdfs[_without_split(name)] > 1}
     own_books = [
-        None
-        if entry.book
-        else name_from(root, entry.container)
-        if entry.container
-        else name
-        if files[name].pages > 1
-        else None
-        for name, entry in zip(names, entries, strict=True)
+        _own_book(entry, name, root, name in whole) for name, entry in zip(names, entries, strict=True)
     ]
     same_book = _same_books(set(filter(None, own_books)), files)
     items: dict[tuple[str, int], tuple[Item, Entry]] = {}
@@ -70,6 +66,18 @@ def items_of(entries: list[Entry], root: Path, source: str) -> tuple[Item, ...]:
                         f"{second or ''!r} on {entry.where}. Keep one of the two rows."
                     )
     return tuple(items[key][0] for key in sorted(items))
+
+
+def _own_book(entry: Entry, name: str, root: Path, is_whole: bool) -> str | None:
+    if entry.book:
+        return None
+    if entry.container:
+        return name_from(root, entry.container)
+    return name if is_whole else None
+
+
+def _without_split(name: str) -> tuple[str, ...]:
+    return tuple(part for part in name.split("/") if folded(part) not in SPLIT_NAMES)
 
 
 def _file_facts(refs: dict[str, PageRef]) -> dict[str, FileFacts]:
@@ -126,7 +134,7 @@ def _same_books(books: set[str], files: dict[str, FileFacts]) -> dict[str, str]:
 def _links(books: list[str], files: dict[str, FileFacts]) -> Iterator[Link]:
     first: dict[object, str] = {}
     for book in books:
-        path = tuple(part for part in book.split("/") if folded(part) not in SPLIT_NAMES)
+        path = _without_split(book)
         for key in (path, files[book].digest if book in files else path):
             if first.setdefault(key, book) != book:
                 yield first[key], book

@@ -14,7 +14,7 @@ LABELS, METADATA, TAXONOMY = "labels", "metadata", "taxonomy"  # Hugging Face's 
 SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
 }
 
 
@@ -29,10 +29,14 @@ def find_tables(folder: Path) -> dict[Path, Split | None]:
     if table := find_table(folder):
         return {table: None}
     return {
-        table: SPLIT_NAMES[folded(part.name)]
-        for part in sorted([*folder.glob("*"), *folder.glob("data/*")])
-        if folded(part.name) in SPLIT_NAMES and part.is_dir() and (table := find_table(part))
+        table: SPLIT_NAMES[folded(part.name)] for part in split_folders(folder) if (table := find_table(part))
     }
+
+
+def split_folders(folder: Path) -> list[Path]:
+    """List the folders such as `train`, in this folder or in its `data`."""
+    inside = sorted([*folder.glob("*"), *folder.glob("data/*")])
+    return [part for part in inside if folded(part.name) in SPLIT_NAMES and part.is_dir()]
 
 
 def find_table(folder: Path) -> Path | None:

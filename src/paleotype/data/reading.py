@@ -9,7 +9,7 @@ from paleotype.console import counted, listed
 from paleotype.data.collection import Collection, Item
 from paleotype.data.entries import Entries, check_names, folder_entries, table_entries
 from paleotype.data.items import items_of
-from paleotype.data.label_files import LABELS, find_tables, find_taxonomy, table_files
+from paleotype.data.label_files import LABELS, find_tables, find_taxonomy, split_folders, table_files
 from paleotype.data.paths import name_from
 from paleotype.data.tables import Table, table_name
 from paleotype.data.taxonomy_table import with_taxonomy
@@ -78,11 +78,12 @@ def _read_folder(root: Path, encoding: str | None, allow_missing: bool) -> tuple
     tables = find_tables(root)
     if not tables:
         found = folder_entries(root)
-        others = [path for path in table_files(root) if path != find_taxonomy(root)]
-        if passed_over := [path.name for path in others if path.suffix.lower() != ".txt"]:
+        files = (path for folder in (root, *split_folders(root)) for path in table_files(folder))
+        others = (path for path in files if path != find_taxonomy(root) and path.suffix.lower() != ".txt")
+        if passed_over := [name_from(root, path) for path in others]:
             found.notes.append(
                 f"The labels are the folders' names, not those of {listed(passed_over)}. "
-                "To use a table, give it in place of the folder."
+                "To use a table, name its columns path and label, or give it in place of the folder."
             )
         return found, []
     found = Entries()

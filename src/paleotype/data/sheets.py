@@ -84,17 +84,17 @@ def _text(path: Path, encoding: str | None) -> str:
 
 
 def _json_lines(path: Path, text: str) -> Iterator[Line]:
-    """The keys of all the objects make a header, as line 0."""
-    records = {}
+    """The keys of all the objects make a header, as line 0. It comes first even if a line is broken."""
+    records, broken = {}, []
     for number, line in enumerate(text.split("\n"), 1):
         try:
             records[number] = {**json.loads(line)} if line.strip() else {}
         except (ValueError, TypeError, RecursionError):
-            raise PaleotypeError(
-                f"{path.name} line {number} is not a JSON object. Mend or remove it."
-            ) from None
+            broken.append(number)
     keys = list(dict.fromkeys(key for record in records.values() for key in record))
     yield 0, keys
+    if broken:
+        raise PaleotypeError(f"{path.name} line {broken[0]} is not a JSON object. Mend or remove it.")
     yield from ((number, [_cell(record.get(key)) for key in keys]) for number, record in records.items())
 
 

@@ -22,11 +22,14 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".jsonl"}
 HEADER_WITHIN = 50  # rows from the top
 # The names that a column may have, in lower case and without spaces. The first overrides the rest.
 COLUMNS = {
-    "path": ("path", "image", "file", "filename", "filepath", "imagepath", "imagefile", "imagename", "scan"),
-    "label": ("label", "class", "script", "type", "scripttype", "typeface", "font", "style", "category"),
-    "book": ("book", "bookid", "manuscript", "shelfmark"),
-    "split": ("split",),
-    "page": ("page",),
+    column: [column, *others.split()]
+    for column, others in {
+        "path": "image file filename filepath imagepath imagefile imagename imagefilename scan",
+        "label": "labels class script type scripttype typeface font style category",
+        "book": "bookid manuscript shelfmark",
+        "split": "",
+        "page": "",
+    }.items()
 }
 NUMBERED_LABEL = re.compile(rf"(?:{'|'.join(COLUMNS['label'])})(\d+)")  # as CLaMM's SCRIPT_TYPE1
 STATUSES = {"ok", "uncertain", "unfamiliar", "blank", "unreadable"}  # in the output of `classify`
@@ -169,7 +172,7 @@ def _places(header: list[str], where: str) -> dict[str, int]:
     keys = [column_key(name) for name in header]
     places = {}
     for column, names in COLUMNS.items():
-        accepted = (column,) if column in keys else names
+        accepted = [column] if column in keys else names
         matches = [place for place, key in enumerate(keys) if key in accepted]
         if len(matches) > 1:
             raise PaleotypeError(
