@@ -189,6 +189,9 @@ def test_lab_gives_the_greys_of_its_rgb_copy(tmp_path):
     lightness = cv2.cvtColor(scans.rgb(greys), cv2.COLOR_RGB2Lab)[..., 0]
     for kind in ("tiff lab", "tiff lab 16-bit"):
         assert difference(read_scan(file_page(saved(tmp_path, kind, lightness))).pixels, greys) < 1
+    floats = cv2.cvtColor(scans.rgb(greys).astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+    tifffile.imwrite(tmp_path / "floats.tif", floats, photometric="cielab")
+    assert difference(read_scan(file_page(tmp_path / "floats.tif")).pixels, greys) < 1
 
 
 @pytest.mark.parametrize("orientation", [1, 6])

@@ -99,6 +99,16 @@ def test_a_picture_that_cannot_be_decoded_costs_its_page_only(kind, below):
     assert np.array_equal(read_scan(held(book, 2)).pixels, SCAN)
 
 
+@pytest.mark.parametrize("fill", [b"\0", b" "])
+def test_a_picture_that_is_lost_from_the_file_is_not_a_blank_leaf(fill):
+    book = pdf([grey(SCAN)], [])
+    start = book.index(b"3 0 obj")
+    damaged = book[:start] + fill * 512 + book[start + 512 :]
+    with pytest.raises(UnreadableImageError, match="truncated or damaged"):
+        read_scan(held(damaged))
+    assert read_scan(held(damaged, 2)).pixels.min() == 255
+
+
 WHITE = np.full_like(PAGE, 255)
 PALETTE = "/ColorSpace[/Indexed/DeviceRGB 1<ffffff000000>]/BitsPerComponent {}"
 BLANK = {

@@ -9,7 +9,7 @@ import pypdfium2 as pdfium
 
 from paleotype.io.formats.pdf_document import open_document
 from paleotype.io.formats.pdf_masks import seems_masked, with_masks_for_pictures
-from paleotype.io.formats.pdf_pictures import check_pictures, seems_incomplete
+from paleotype.io.formats.pdf_pictures import check_none_is_lost, check_pictures, seems_incomplete
 from paleotype.io.pages import PageRef
 from paleotype.io.pixels import reduction_for, shrink
 from paleotype.io.scan import ImageFacts, Scan, check_size
@@ -45,6 +45,8 @@ def read(file: BinaryIO, ref: PageRef, long_side: int | None) -> Scan:
         # Looking closer costs a second decoding, so it is done only where something may be amiss.
         coarse, doubtful = max(size) < COARSE_SIDE, seems_incomplete(scan.pixels)
         check_pictures(_pictures(sheet), doubtful)
+        if doubtful and scan.pixels.min() == 255:
+            check_none_is_lost(document, ref.page)
         if (coarse or doubtful) and _may_have_masks(sheet, scan):
             with with_masks_for_pictures(document, ref.page) as masks:
                 check_pictures(_pictures(masks), doubtful)

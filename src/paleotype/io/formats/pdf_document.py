@@ -43,6 +43,14 @@ def open_document(file: BinaryIO, ref: PageRef) -> Iterator[pdfium.PdfDocument]:
                 raise window.failure
 
 
+def saved_alone(document: pdfium.PdfDocument, page: int) -> bytes:
+    """Make an unlocked PDF of one page. Its entries are plain text, and none refers to a lost object."""
+    with pdfium.PdfDocument.new() as alone:
+        alone.import_pages(document, [page - 1])
+        alone.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
 def _forget() -> None:
     while _last:
         document, _ = _last.popitem()[1]

@@ -1,5 +1,7 @@
 """Find the pictures on a page of a PDF that PDFium could not decode, of which it says nothing."""
 
+import re
+import zlib
 from contextlib import suppress
 from itertools import groupby
 
@@ -8,6 +10,7 @@ import pypdfium2 as pdfium
 
 from paleotype.errors import UnreadableImageError
 from paleotype.io.formats import jpeg
+from paleotype.io.formats.pdf_document import saved_alone
 from paleotype.io.scan import Grey
 
 LEAST_INK = 0.01  # of a page's pixels
@@ -15,6 +18,10 @@ INK_CONTRAST = 48  # grey levels from the paper
 LONGEST_GAP = 0.15  # of a page's side
 STORED_DEPTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24)  # bits a pixel
 SHORTEST_SEGMENT, UNKNOWN_LENGTH = 11, 0xFFFFFFFF  # in JBIG2
+DEFLATED = re.compile(rb"/FlateDecode[^\n]*stream\r\n(.*?)endstream", re.DOTALL)
+DRAWN = re.compile(rb"(/[\w.+-]+)\s+Do\b")
+MOST_INFLATED = 2**22  # bytes of a stream that are searched
+DAMAGED = "a picture on this page of the PDF is truncated or damaged"
 
 
 def check_pictures(pictures: list[pdfium.PdfImage], thoroughly: bool) -> None:
@@ -22,7 +29,17 @@ def check_pictures(pictures: list[pdfium.PdfImage], thoroughly: bool) -> None:
     with suppress(ValueError, OSError, SyntaxError, pdfium.PdfiumError):
         if all(_is_whole(picture, thoroughly) for picture in pictures):
             return
-    raise UnreadableImageError("a picture on this page of the PDF is truncated or damaged")
+    raise UnreadableImageError(DAMAGED)
+
+
+def check_none_is_lost(document: pdfium.PdfDocument, page: int) -> None:
+    """Refuse a page that draws a picture which is not in the file, as after a disk has lost a sector."""
+    content = saved_alone(document, page)
+    for stream in DEFLATED.findall(content):
+        with suppress(zlib.error):
+            for name in set(DRAWN.findall(zlib.decompressobj().decompress(stream, MOST_INFLATED))):
+                if not re.search(re.escape(name) + rb" \d+ 0 R", content):
+                    raise UnreadableImageError(DAMAGED)
 
 
 def _is_whole(picture: pdfium.PdfImage, thoroughly: bool) -> bool:

@@ -140,7 +140,8 @@ def _as_light(band: NDArray, page: Directory, palette: NDArray | None) -> NDArra
         return rgb_from_cmyk(band)
     if page.photometric == tiff.RGB and page.bits >= 8:
         return band
-    light = band.astype(np.float32) / (1 if band.dtype.kind == "f" else 2**page.bits - 1)
+    white = 2**page.bits - 1 if band.dtype.kind != "f" else 100 if page.photometric in LABS else 1
+    light = band.astype(np.float32) / white
     if page.photometric == tiff.WHITE_IS_ZERO:
         light[..., 0] = 1 - light[..., 0]
     elif page.photometric in (*LABS, tiff.YCBCR):
