@@ -136,4 +136,5 @@ def test_an_entry_is_written_whole_and_can_be_scored(rendered_pages, tmp_path):
 
     scored = clamm("score", entry / "belonging.csv", entry / "answers.csv", "--json")
     assert json.loads(scored.stdout)["accuracy"] == 1
-    assert "already has" in clamm("write", images, "-o", entry).stderr
+    assert clamm("write", images, "-o", entry, "--no-distances").exit_code == 0
+    assert not (entry / "distances.csv").exists()

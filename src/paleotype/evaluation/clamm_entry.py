@@ -1,6 +1,6 @@
 """Write a model's answers for a folder of images as an entry to the CLaMM competitions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from paleotype.inference.embeddings import Features, featureless, features_of
 from paleotype.inference.predictor import Model
 from paleotype.io.folders import find_images
 from paleotype.io.pages import file_page
+from paleotype.outputs import OutputFolder
 from paleotype.parallel import Executor
 from paleotype.spreadsheet import write_csv
 
@@ -25,8 +26,9 @@ def write_matrices(
     model: Model, images: Path, folder: Path, distances: bool, executor: Executor
 ) -> tuple[int, list[str]]:
     """Return the number of images, and notes on them."""
-    if taken := [name for name in FILES if (folder / name).exists()]:
-        raise PaleotypeError(f"{folder} already has a {taken[0]}. Name another folder.")
+    outputs = OutputFolder(folder)
+    for name in FILES:
+        outputs.check(name)
     paths = list(find_images([images]))
     if not paths:
         raise PaleotypeError(f"{images} holds no images. Give the folder of scans.")
@@ -43,16 +45,19 @@ def write_matrices(
         for name, each in zip(names, features, strict=True)
     }
     columns = [f"SCRIPT_TYPE{number + 1}" for number in range(len(rows[names[0]]))]
-    write_csv(
-        folder / BELONGING, ["FILENAME", *columns], ([name, *_short(row)] for name, row in rows.items())
-    )
-    write_csv(
-        folder / ANSWERS, ["FILENAME", "SCRIPT_TYPE"], ([n, int(r.argmax()) + 1] for n, r in rows.items())
-    )
-    write_csv(folder / KEY, ["class", "SCRIPT_TYPE"], zip(model.classes, numbers, strict=True))
+    tables: dict[str, tuple[list[str], Iterable[Iterable[object]]]] = {
+        BELONGING: (["FILENAME", *columns], ([name, *_short(row)] for name, row in rows.items())),
+        ANSWERS: (["FILENAME", "SCRIPT_TYPE"], ([name, int(row.argmax()) + 1] for name, row in rows.items())),
+        KEY: (["class", "SCRIPT_TYPE"], zip(model.classes, numbers, strict=True)),
+    }
     if distances:
         matrix = zip(names, _distances(features), strict=True)
-        write_csv(folder / DISTANCES, ["FILENAME", *names], ([name, *_short(row)] for name, row in matrix))
+        tables[DISTANCES] = ["FILENAME", *names], ([name, *_short(row)] for name, row in matrix)
+    else:
+        outputs.remove(DISTANCES)  # an earlier run's would not go with these answers
+    for name, table in tables.items():
+        with outputs.write(name) as partial:
+            write_csv(partial, *table)
 
     notes = [f"Every script has the same weight for {phrase}." for phrase in featureless(names, features)]
     if others := [name for name, number in zip(model.classes, numbers, strict=True) if number is None]:
