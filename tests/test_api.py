@@ -147,7 +147,8 @@ def test_several_collections_are_merged_with_prefixes_or_without(guide):
 
 def test_importing_and_loading_need_no_training_library():
     code = (
-        "import sys, paleotype; assert 'numpy' not in sys.modules; paleotype.load('latin'); "
+        "import os, sys, paleotype; assert 'numpy' not in sys.modules; before = dict(os.environ); "
+        "paleotype.load('latin'); assert os.environ == before; "
         "print(paleotype.__version__, *{'torch', 'mlflow', 'pandas', 'pydantic'} & set(sys.modules))"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

@@ -27,7 +27,10 @@ def __getattr__(name: str) -> Any:
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
     if name in __all__:
-        return getattr(importlib.import_module("paleotype.api"), name)
+        from paleotype.process_state import preserved_environment
+
+        with preserved_environment():  # importing OpenCV changes LD_LIBRARY_PATH
+            return getattr(importlib.import_module("paleotype.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

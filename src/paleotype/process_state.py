@@ -7,9 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-import cv2
-import numpy as np
-
 # Defaults that hold only while paleotype works. Variables that a library sets when it is first imported
 # are added, since it will not set them again for the next call.
 _job_environment = {
@@ -25,9 +22,12 @@ SET_ON_IMPORT = ("KMP_", "TORCHINDUCTOR_")
 @contextmanager
 def preserved_process_state() -> Iterator[None]:
     """Put back the environment, random generators, thread counts and warning filters after the block."""
+    import cv2
+    import numpy as np
+
     with ExitStack() as restoring:
         restoring.enter_context(warnings.catch_warnings())
-        restoring.enter_context(_job_variables())
+        restoring.enter_context(preserved_environment())
         restoring.enter_context(_preserved_torch())
         restoring.callback(random.setstate, random.getstate())
         restoring.callback(np.random.set_state, np.random.get_state())
@@ -35,8 +35,16 @@ def preserved_process_state() -> Iterator[None]:
         yield
 
 
+def _restore_opencv_threads(threads: int) -> None:
+    import cv2
+
+    if cv2.getNumThreads() != threads:  # setting it rebuilds the pool of threads
+        cv2.setNumThreads(threads)
+
+
 @contextmanager
-def _job_variables() -> Iterator[None]:
+def preserved_environment() -> Iterator[None]:
+    """Put back the environment variables after the block."""
     before = dict(os.environ)
     os.environ.update({name: value for name, value in _job_environment.items() if name not in before})
     try:
@@ -47,11 +55,6 @@ def _job_variables() -> Iterator[None]:
             if name.startswith(SET_ON_IMPORT):
                 _job_environment[name] = value
         os.environ.update({name: value for name, value in before.items() if os.environ.get(name) != value})
-
-
-def _restore_opencv_threads(threads: int) -> None:
-    if cv2.getNumThreads() != threads:
-        cv2.setNumThreads(threads)
 
 
 @contextmanager
