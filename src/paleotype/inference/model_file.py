@@ -23,10 +23,11 @@ INPUT, EMBEDDING = "pixels", "embedding"
 ORIENTATION = "orientation"
 NOT_A_CHARACTER = "not-a-character"  # a class whose pages are `unfamiliar`
 BLANK = "blank"  # a class whose pages are `blank`
-DEFAULT_BUNDLED = "latin"
+DEFAULT_BUNDLED = "library"
 ORIENTATIONS = ("upright", "sideways", "upside-down", "mirrored")
 BUNDLED = {
-    name: Path(__file__).parents[1] / "models" / f"{name}.onnx" for name in ("latin", "glyphs", "letters")
+    name: Path(__file__).parents[1] / "models" / f"{name}.onnx"
+    for name in ("library", "latin", "glyphs", "letters")
 }
 
 
@@ -58,7 +59,7 @@ def model_path(model: str | os.PathLike[str]) -> Path:
         return path
     if model not in BUNDLED:
         raise PaleotypeError(
-            f"There is no model file {path}. Make one with `paleotype train`, or give latin or glyphs."
+            f"There is no model file {path}. Make one with `paleotype train`, or give library, latin or glyphs."
         )
     return BUNDLED[str(model)]
 

@@ -31,12 +31,12 @@ def config_from(
     base = load_model_config(name, profile)
     if base.classifier:
         raise PaleotypeError(f"{model} is a classical model, which starts from nothing. Leave out --from.")
-    network = stored["network"] | {
+    network = asdict(stored_config(stored).network) | {
         "start": str(copy),
         "pretrained": True,
         "towers": asdict(base.network)["towers"],
     }
-    inherited = {"view": stored["view"] | {"version": parent.info.view.version}, "network": network}
+    inherited = {"view": asdict(parent.info.view), "network": network}
     return load_model_config(name, profile, inherited | dict(settings))
 
 
