@@ -59,7 +59,7 @@ def model_path(model: str | os.PathLike[str]) -> Path:
         return path
     if model not in BUNDLED:
         raise PaleotypeError(
-            f"There is no model file {path}. Make one with `paleotype train`, or give library, latin or glyphs."
+            f"There is no model file {path}. Give library, latin or glyphs, or make one with `train`."
         )
     return BUNDLED[str(model)]
 
