@@ -68,6 +68,7 @@ def test_pages_are_added_and_relabelled_and_the_test_books_stay(scans, rendered_
     )
     printed = paleotype("add", table)
     assert "Added 8 pages and relabelled 1." in printed and "1 new page joined" in printed
+    assert "1 earlier table to data-replaced" in printed
 
     after = pages()
     by_key = {item.key: item for item in after.items}

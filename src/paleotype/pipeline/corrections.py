@@ -52,7 +52,7 @@ def add(table: Path, encoding: str | None = None) -> Iterator[str]:
         after = checked_and_grouped(after.having(replace(item, duplicate_group=None) for item in after.items))
         if after.part("test"):  # a new page goes where its book or its near-duplicate is
             after = split_collection(after, replace(params.split, validation=0), params.seed)
-        unplaced = _save(after, reviewed, contents)
+        copied, unplaced = _save(after, reviewed, contents)
 
         tested = {item.key for item in after.part("test").items}
         yield f"Added {counted(len(new), 'page')} and relabelled {len(relabelled):,}."
@@ -63,6 +63,8 @@ def add(table: Path, encoding: str | None = None) -> Iterator[str]:
             yield f"New classes: {listed(classes, 20)}."
         if unplaced:
             yield f"{listed(unplaced, 20)}: no parent yet in data/{data_copy.TAXONOMY_TABLE}."
+        if copied.set_aside:
+            yield f"Moved {counted(copied.set_aside, 'earlier table')} to {copied.folder}."
         yield f"data/{data_copy.LABEL_TABLE} now lists every page. Run `dvc repro`, and commit data.dvc."
 
 
@@ -103,8 +105,10 @@ def _relabelled(item: Item, reviewed: Item) -> Item:
     return replace(item, label=reviewed.label, targets=reviewed.targets)
 
 
-def _save(after: Collection, reviewed: Collection, new_files: data_copy.Contents) -> list[str]:
-    """Write the new version of `data/`, and return the classes that its taxonomy did not have."""
+def _save(
+    after: Collection, reviewed: Collection, new_files: data_copy.Contents
+) -> tuple[data_copy.Copied, list[str]]:
+    """Write the new version of `data/`. Return what was copied, and the classes that its taxonomy lacked."""
     data_version.record()  # so that the present state can be had again, even if it was edited by hand
     replaced = list(find_tables(DATA))
     contents = new_files | {data_copy.LABEL_TABLE: data_copy.label_table(after.items)}
@@ -116,7 +120,7 @@ def _save(after: Collection, reviewed: Collection, new_files: data_copy.Contents
         contents[data_copy.TAXONOMY_TABLE] = data_copy.taxonomy_table([*nodes.values(), *map(Node, unplaced)])
         replaced += filter(None, [find_taxonomy(DATA)])
     kept: data_copy.Contents = {p: DATA / p for p in data_copy.held_files() if DATA / p not in replaced}
-    data_copy.mirror(kept | contents)
+    copied = data_copy.mirror(kept | contents)
     data_version.record()
     data_version.mark_corrected(True)
-    return unplaced
+    return copied, unplaced

@@ -111,9 +111,8 @@ def label_table(items: Sequence[Item], unlabelled: Iterable[str] = ()) -> bytes:
         shares = "|".join(f"{name}:{share}" for name, share in item.weights.items())
         cells = [item.name, shares if item.is_mixed else item.label, item.book, item.split, item.page]
         lines.append([*cells, *map(item.columns.get, others)])
-    return "".join(map(csv_line, [*lines, *([path] for path in unlabelled)])).encode(
-        errors="backslashreplace"
-    )
+    lines += ([path] for path in unlabelled)
+    return "".join(map(csv_line, lines)).encode(errors="backslashreplace")
 
 
 def taxonomy_table(nodes: Iterable[Node]) -> bytes:
