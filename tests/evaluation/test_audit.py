@@ -1,9 +1,11 @@
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+import paleotype
 from paleotype.config.loading import load_model_config
 from paleotype.config.schema import SplitConfig
 from paleotype.data.reading import read_collection
@@ -91,6 +93,21 @@ def test_a_page_is_blank_if_a_model_gets_no_inputs_from_it(rendered_pages, tmp_p
         item for item in findings.readable if not len(cut_inputs(read_scan(item.ref), view).pixels)
     ]
     assert findings.blank == called_blank and len(called_blank) == 3
+
+
+def test_a_stained_and_torn_leaf_is_blank_here_if_it_is_for_classify(tmp_path):
+    (tmp_path / "a").mkdir()
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        paper = 205 + cv2.resize(random.normal(0, 3, (30, 20)), (1000, 1500), interpolation=cv2.INTER_CUBIC)
+        paper += random.normal(0, 1.5, paper.shape)
+        tear = 880 + np.repeat(random.integers(-30, 30, 75), 20)
+        paper[np.arange(1000) > tear[:, None]] = 25
+        Image.fromarray(cv2.blur(paper, (3, 3)).astype(np.uint8)).save(tmp_path / f"a/{seed}.jpg")
+    findings = examined(tmp_path)
+    assert not any(page.blank for page in findings.survey.pages.values())
+    answers = paleotype.load().classify(tmp_path)
+    assert [item.ref.name for item in findings.blank] == [a.path for a in answers if a.status == "blank"]
 
 
 def test_a_class_from_one_source_and_a_missing_file_are_reported(tmp_path):

@@ -30,7 +30,7 @@ from paleotype.parallel import Executor
 from paleotype.views.inputs import VIEWS, cut_inputs
 from paleotype.views.text import has_writing
 
-VERSION = 3  # goes up with any change to what is found here, in `duplicates` or by `has_writing`
+VERSION = 4  # goes up with any change to what is found here, in `duplicates` or by `has_writing`
 THUMBNAIL, GLYPH_THUMBNAIL = 64, 32
 
 
@@ -121,5 +121,5 @@ def _cached(key: str) -> PageSummary | None:
         return None
     with np.load(io.BytesIO(content)) as saved:
         facts, blank = json.loads(str(saved["facts"]))
-        features = Features(saved["points"], saved["codes"])
+        features = Features(saved["points"], saved["codes"], float(saved["stroke_share"]))
         return PageSummary(ImageFacts(**facts), blank, saved["thumbnail"], features)

@@ -14,10 +14,12 @@ from paleotype.data.splits import crossing, leak_notes, split_collection
 from paleotype.data.survey import Survey, survey_collection
 from paleotype.data.tables import column_value
 from paleotype.evaluation.shortcut import Shortcut, shortcut_score
+from paleotype.inference.model_file import BLANK, DEFAULT_BUNDLED, model_path
+from paleotype.inference.predictor import Model
 from paleotype.parallel import Executor
 
 SOURCE = "source"  # the column that names a page's library, camera or data set
-BLANK_CLASS = "blank"
+SPARSE = 0.25  # the share of strokes on a page, below which it is worth asking whether it is blank
 # For each count, worst first: what one of the things counted is called, and what follows its name.
 WORDS = {
     "pages": ("page", ""),
@@ -71,6 +73,7 @@ class Findings:
     grouped: Collection  # as it was given, with its near-duplicates grouped
     collection: Collection  # under the split in use
     survey: Survey
+    blank: list[Item]  # the pages with no writing, unless that is their label
     copies: list[Copies]
     shortcut: Shortcut | None
     notes: tuple[str, ...]  # those of the collection that no count repeats
@@ -91,12 +94,6 @@ class Findings:
     def readable(self) -> list[Item]:
         """The pages that were decoded."""
         return [item for item in self.collection.items if item.key in self.survey.pages]
-
-    @property
-    def blank(self) -> list[Item]:
-        """The pages with no writing, unless that is their label."""
-        blank = (item for item in self.readable if self.survey.pages[item.key].blank)
-        return [item for item in blank if folded(item.label) != BLANK_CLASS]
 
     @property
     def conflicts(self) -> list[Copies]:
@@ -200,4 +197,20 @@ def examine(collection: Collection, split: SplitConfig, seed: int, executor: Exe
     ]
     repeated = {*grouped.notes, *leak_notes(in_use)} - set(collection.notes)
     notes = tuple(note for note in in_use.notes if note not in repeated)
-    return Findings(grouped, in_use, survey, copies, shortcut_score(at_random, in_use, survey), notes)
+    blank, shortcut = _blank_pages(in_use, survey, executor), shortcut_score(at_random, in_use, survey)
+    return Findings(grouped, in_use, survey, blank, copies, shortcut, notes)
+
+
+def _blank_pages(collection: Collection, survey: Survey, executor: Executor) -> list[Item]:
+    """Find the pages that `classify` calls blank. Only its model tells stains and tears from writing."""
+    pages = [item for item in collection.items if item.key in survey.pages and folded(item.label) != BLANK]
+    blank = {key for key, page in survey.pages.items() if page.blank}
+    sparse = {
+        item.key: item.ref
+        for item in pages
+        if item.key not in blank and survey.pages[item.key].features.stroke_share < SPARSE
+    }
+    if sparse:
+        answers = executor.map(Model(model_path(DEFAULT_BUNDLED), 1).classify_page, sparse.values())
+        blank |= {key for key, answer in zip(sparse, answers, strict=True) if answer.status == "blank"}
+    return [item for item in pages if item.key in blank]

@@ -1,6 +1,6 @@
 """Local features of a page that survive rescaling, recompression, cropping, slight turns and recolouring."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ MOST_ENLARGEMENT = 2.0
 KEYPOINTS = 400
 PATCH = 31
 FAINTEST_INK = 3.0  # grey levels of local contrast; anything fainter is paper
+STROKE = 0.7  # in `even_contrast`
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Features:
 
     points: NDArray[np.float32]  # (n, 2): x and y at the working size
     codes: NDArray[np.uint8]  # (n, 32): binary descriptors
+    stroke_share: float = 1.0  # of the page's pixels; 1 where it was not measured
 
 
 NO_FEATURES = Features(np.empty((0, 2), np.float32), np.empty((0, 32), np.uint8))
@@ -57,7 +59,9 @@ def even_contrast(page: Grey) -> Detail:
 def find_features(page: Grey) -> Features:
     """Detect and describe the keypoints of a page that is at the working size."""
     margin = PATCH // 2 + 1  # so that a narrow line still has keypoints
-    evened = np.clip(128 + 50 * even_contrast(page), 0, 255).astype(np.uint8)
+    detail = even_contrast(page)
+    share = float((np.abs(detail) > STROKE).mean())
+    evened = np.clip(128 + 50 * detail, 0, 255).astype(np.uint8)
     padded = cv2.copyMakeBorder(evened, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=128)
     orb = cv2.ORB.create(
         KEYPOINTS,
@@ -72,7 +76,7 @@ def find_features(page: Grey) -> Features:
         keypoint.angle = 0  # pages are upright, and ORB's own angles are unsteady on text
     keypoints, codes = orb.compute(padded, keypoints)
     if codes is None:
-        return NO_FEATURES
+        return replace(NO_FEATURES, stroke_share=share)
     return Features(
-        np.asarray(cv2.KeyPoint.convert(keypoints), np.float32) - margin, np.asarray(codes, np.uint8)
+        np.asarray(cv2.KeyPoint.convert(keypoints), np.float32) - margin, np.asarray(codes, np.uint8), share
     )
