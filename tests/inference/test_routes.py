@@ -1,6 +1,8 @@
 import pytest
 
+import paleotype
 from paleotype.errors import PaleotypeError
+from paleotype.files import project_template
 from paleotype.inference.routes import read_routes
 from paleotype.taxonomy import Taxonomy
 from support.archives import TREE, TREE_CLASSES, classify_here, make_book, read_rows, tree_model
@@ -57,3 +59,10 @@ def test_rows_and_books_follow_the_table_without_being_classified_again(
         assert picked == [name, "ita", "by-hand", "", name, name, name]
     classify_here(*command)
     assert (tmp_path / "out.csv").read_text() == plain
+
+
+@pytest.mark.parametrize(("engine", "fraktur"), [("tesseract", "frk"), ("kraken", "german_print.mlmodel")])
+def test_the_examples_fit_the_default_model(engine, fraktur):
+    model = paleotype.load()
+    routes = read_routes(project_template() / f"configs/routes/{engine}.csv", model.taxonomy, model.classes)
+    assert routes.pick("print-fraktur") == fraktur

@@ -49,7 +49,13 @@ def test_links_are_followed_and_loops_end_with_each_scan_found_once(tmp_path):
         links | {"more": tmp_path / "elsewhere", "more/again": tmp_path / "elsewhere"}
     ).items():
         (root / name).symlink_to(target)
-    assert found(root) == ["a/1.jpg", "b/2.jpg", "more/3.jpg"]
+    assert found(root) == ["a/1.jpg", "b/2.jpg", "more/3.jpg", "self"]
+
+
+def test_a_link_to_a_folder_that_is_away_is_listed_so_that_it_is_reported(tmp_path):
+    for name in ("book", "notes.txt"):
+        (tmp_path / name).symlink_to(tmp_path / "unmounted" / name)
+    assert found(tmp_path) == ["book"]
 
 
 def test_a_missing_path_is_named(tmp_path):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 SHOWN = 5
 BAR_WIDTH = 30
+MOST_NAMED = 20  # a model with more classes only counts them
 
 _answer_stream: list[TextIO] = []  # standard output, while all else is kept off it
 
@@ -71,7 +72,7 @@ def show_page(prediction: Prediction, model: "Model", routes: "Routes | None" = 
     if prediction.message:
         _print(f"Note: {prediction.message}")
     if prediction.label:
-        _print(f"The model knows {listed(model.classes, most=20)}.", err=True)
+        _print(_knows(model), err=True)
 
 
 def _path_down(prediction: Prediction, model: "Model") -> str:
@@ -130,7 +131,9 @@ def _by_status(statuses: Counter[str]) -> str:
 
 
 def _knows(model: "Model") -> str:
-    return f"The model ({model.identity}) knows only: {listed(model.classes, most=20)}."
+    if len(model.classes) > MOST_NAMED:
+        return f"The model ({model.identity}) knows {len(model.classes)} classes."
+    return f"The model ({model.identity}) knows only: {', '.join(model.classes)}."
 
 
 def _bar(probability: float) -> str:

@@ -139,7 +139,11 @@ def _is_scan(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in SCAN_SUFFIXES:
         return True
-    if suffix in SIDE_SUFFIXES or not path.is_file() or not os.access(path, os.R_OK):
+    if suffix in SIDE_SUFFIXES:
+        return False
+    if not os.path.exists(path):  # noqa: PTH110 - a dead link may be a book on a disk that is not mounted
+        return os.path.lexists(path)
+    if not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
         return begins_like_a_scan(file.read(LONGEST))
