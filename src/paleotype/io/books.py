@@ -64,7 +64,8 @@ def mets_pages(mets: "Mets", group: str, document: Document, downloads: Download
             if image.is_service:
                 from paleotype.io.remote.image_api import ImageService
 
-                href, service = None, ImageService.described(href, {}, None)
+                service = ImageService.described(href, {}, None)
+                href = None
         yield book.page(page.identifier, page.label, href, service)
 
 
