@@ -140,6 +140,22 @@ def test_frozen_layers_stay_as_they_were(rendered_pages, tmp_path):
     assert not {"trunk.body.layer1.1.conv2.weight", "trunk.body.layer1.1.bn2.running_mean"} & same
 
 
+def zeroed_in_the_middle(content):
+    half = len(content) // 2
+    return content[:half] + bytes(2000) + content[half + 2000 :]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"), [(LAST, lambda content: content[:999]), (BEST, zeroed_in_the_middle)]
+)
+def test_a_damaged_checkpoint_starts_the_training_again(rendered_pages, tmp_path, steps, name, damage):
+    job = tiny_job(rendered_pages, tmp_path, schedule={"patience": 9})
+    first = fit_network(job, ignore)
+    (tmp_path / name).write_bytes(damage((tmp_path / name).read_bytes()))
+    assert_same_weights(fit_network(job, ignore), first)
+    assert steps == [1, 2, 3, 4, 5, 6] * 2
+
+
 def test_divergence_is_named(rendered_pages, tmp_path):
     job = tiny_job(rendered_pages, tmp_path, schedule={"learning_rate": 1e30})
     with pytest.raises(DivergedError, match=r"Lower schedule\.learning_rate"):

@@ -47,8 +47,20 @@ def test_pretraining_resumes_and_leaves_a_foreign_file_alone(config, tmp_path, m
 
     output.unlink()
     with pytest.raises(MemoryError):
-        pretrain(fonts, config, output)
-    resumed = pretrain(fonts, config, output)
+        pretrain(fonts, config, output.write_bytes)
+    resumed = pretrain(fonts, config, output.write_bytes)
     assert steps == [1, 2, 3, 3, 4]
-    assert pretrain(fonts, config, tmp_path / "unbroken.onnx") == resumed
+    assert pretrain(fonts, config, (tmp_path / "unbroken.onnx").write_bytes) == resumed
     assert (tmp_path / "unbroken.onnx").read_bytes() == output.read_bytes()
+
+
+def test_a_file_that_appears_during_pretraining_is_left_alone(tmp_path, monkeypatch):
+    output = tmp_path / "letters.onnx"
+
+    def slow_pretraining(fonts, config, save):
+        output.write_text("another tool's")
+        save(b"a model")
+
+    monkeypatch.setattr(pretraining, "pretrain", slow_pretraining)
+    refused = CliRunner().invoke(main, ["pretrain", str(tmp_path), "-o", str(output)])
+    assert "left alone" in refused.output and output.read_text() == "another tool's"

@@ -21,12 +21,14 @@ def command(
     If it is interrupted, the same command goes on from the last checkpoint.
     """
     from paleotype.config.loading import load_model_config, parse_settings
-    from paleotype.files import project_template
+    from paleotype.files import project_template, write_atomically
+    from paleotype.results import check_model_output
     from paleotype.training.pretraining import pretrain
 
     path = project_template() / "configs" / "pretraining" / "letters.yaml"
     config = load_model_config(path, profile, {"seed": seed, **parse_settings(settings)})
-    done = pretrain(fonts, config, output)
+    # The output is checked again, as the training may have taken hours.
+    done = pretrain(fonts, config, lambda content: write_atomically(check_model_output(output), content))
     click.echo(f"Wrote {output}. It reads {done.letters_read:.0%} of the letters of {done.faces} faces.")
     click.echo(f"Use it with `paleotype train --set network.start={output}`.")
     for note in done.notes:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import pytorch_lightning as pl
 import torch
@@ -17,7 +18,7 @@ from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint, Progress
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from paleotype.console import progress
+from paleotype.console import progress, say
 from paleotype.errors import PaleotypeError
 from paleotype.files import atomic_write
 from paleotype.networks.network import Network
@@ -63,6 +64,7 @@ def fit(make: Callable[[], Learner], folder: Path, on_check: OnCheck) -> tuple[L
         devices = learner.schedule.devices or gpus or 1
         if 0 < gpus < devices:
             raise PaleotypeError(f"schedule.devices is {devices}, but only {gpus} can be used. Lower it.")
+        _discard_if_damaged([folder / LAST, folder / BEST] if _stops_early(learner) else [folder / LAST])
         earlier = _read(folder / LAST) if (folder / LAST).exists() else {}
         for check in earlier.get("history", []):
             on_check(Check(**check))
@@ -74,6 +76,22 @@ def fit(make: Callable[[], Learner], folder: Path, on_check: OnCheck) -> tuple[L
         learner.on_load_checkpoint(last)
         learner.load_state_dict((_read(folder / BEST) if _stops_early(learner) else last)["state_dict"])
         return learner.cpu().eval(), last["seconds"]
+
+
+def _discard_if_damaged(checkpoints: list[Path]) -> None:
+    """A power cut can leave one cut short or zeroed, and torch does not look at its checksums."""
+    if checkpoints[0].exists() and not all(map(_is_sound, checkpoints)):
+        say("A checkpoint is damaged, so this training starts again.")
+        for checkpoint in checkpoints:
+            checkpoint.unlink(missing_ok=True)
+
+
+def _is_sound(checkpoint: Path) -> bool:
+    try:
+        with ZipFile(checkpoint) as archive:
+            return archive.testzip() is None
+    except (BadZipFile, FileNotFoundError, EOFError):
+        return False
 
 
 def _read(checkpoint: Path) -> dict[str, Any]:

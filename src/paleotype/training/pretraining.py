@@ -1,7 +1,7 @@
 """Teaching a trunk to read rendered letters, so that its features describe how letters are formed."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.metadata import version
@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader, Dataset, Subset
 from paleotype.config.schema import ModelConfig
 from paleotype.console import counted, listed
 from paleotype.errors import PaleotypeError
-from paleotype.files import cache_folder, file_digest, value_digest, write_atomically
+from paleotype.files import cache_folder, file_digest, value_digest
 from paleotype.inference.model_file import LABEL, Head
 from paleotype.io.scan import Grey
 from paleotype.synthesis.fonts import find_faces
@@ -44,8 +44,11 @@ class Pretrained:
     notes: list[str]
 
 
-def pretrain(fonts: Sequence[Path], config: ModelConfig, output: Path) -> Pretrained:
-    """Train on the Latin faces among these fonts, and write a model file whose label is the face."""
+def pretrain(fonts: Sequence[Path], config: ModelConfig, save: Callable[[bytes], None]) -> Pretrained:
+    """Train on the Latin faces among these fonts, and give `save` a model file whose label is the face.
+
+    The checkpoints are kept until `save` has returned, so the same call resumes after any failure.
+    """
     faces, notes = find_faces(fonts)
     latin = {face.label: drawn for face in faces if (drawn := draw_letters(face))}
     if len(latin) < 2:
@@ -56,7 +59,7 @@ def pretrain(fonts: Sequence[Path], config: ModelConfig, output: Path) -> Pretra
     folder = cache_folder() / "checkpoints" / value_digest(identity)[:20]
     with FileLock(folder.with_suffix(".lock")):
         reader, _ = fit(partial(LetterReader, list(latin.values()), config), folder, lambda _: None)
-        write_atomically(output, export(reader.network, config, [Head(LABEL, list(latin))]))
+        save(export(reader.network, config, [Head(LABEL, list(latin))]))
         shutil.rmtree(folder)
     return Pretrained(len(latin), reader.history[-1].val_accuracy, notes)
 
