@@ -158,3 +158,9 @@ def test_a_scribble_is_unfamiliar_however_sure_the_model_is():
 )
 def test_a_page_is_settled_only_when_every_input_plainly_agrees(inputs, settled):
     assert is_settled(np.array(inputs)) == settled
+
+
+def test_classes_without_writing_have_a_threshold_of_their_own():
+    rule = tree_rule()
+    assert rule.threshold_key("blank", False) != rule.threshold_key("greek-hand", False)
+    assert rule.threshold_key("no-text", False) == rule.threshold_key("greek", False)

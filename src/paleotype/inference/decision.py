@@ -15,7 +15,7 @@ from paleotype.inference.evidence import PLAIN_ROUTE_MARGIN, Evidence, find_seco
 from paleotype.inference.hierarchy import Hierarchy
 from paleotype.inference.model_file import BLANK, LABEL, NOT_A_CHARACTER, ModelInfo
 from paleotype.inference.prediction import Prediction
-from paleotype.taxonomy import Level, Taxonomy
+from paleotype.taxonomy import UNWRITTEN, Level, Taxonomy
 
 LEAST_SHARE = 0.1  # that a model of shares reports as a second script
 ODDS_OUTSIDE = 0.1  # how much less likely a class becomes when the user's `only` leaves it out
@@ -192,7 +192,10 @@ class DecisionRule:
         """Name the threshold that this name must pass."""
         if not self.hierarchy:
             return is_line, "class", ""
-        return is_line, self.taxonomy.level(name), self.taxonomy.branch(name)
+        level = self.taxonomy.level(name)
+        # Bindings, pictures and blanks shade into each other, and easy scripts must not pay for that.
+        is_apart = level != "route" and not self.taxonomy.is_writing(name)
+        return is_line, level, UNWRITTEN if is_apart else self.taxonomy.branch(name)
 
     def _second_script(self, evidence: Evidence, probabilities: NDArray) -> tuple[str | None, float | None]:
         if self.head.gives_shares:
