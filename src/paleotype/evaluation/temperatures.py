@@ -9,7 +9,8 @@ from paleotype.heads import Head, softmax
 from paleotype.inference.hierarchy import Hierarchy
 
 SHRINKAGE = 2.0  # of each temperature towards the common one, in nats a book
-OFFSET_SHRINKAGE = 4.0
+# A tree has many more, which would bend to the very errors that its thresholds must then allow for.
+CHOICE_SHRINKAGE, OFFSET_SHRINKAGE = 4.0, 8.0
 HEAD_TEMPERATURES = np.geomspace(0.2, 5, 15)
 MOST_PAGES = 1000  # are plenty for one number
 
@@ -59,9 +60,9 @@ def fit_tree_temperatures(
         log_chances = hierarchy.option_log_probabilities(scaled)
         slopes = weights * (targets - on_path * np.exp(log_chances)) * scaled
         departures = of_choices - of_choices.mean(axis=0) * constant
-        penalty = SHRINKAGE * np.square(departures).sum() + OFFSET_SHRINKAGE * offsets @ offsets
+        penalty = CHOICE_SHRINKAGE * np.square(departures).sum() + OFFSET_SHRINKAGE * offsets @ offsets
         gradient = (
-            hierarchy.by_choice(slopes).T @ quality + 2 * SHRINKAGE * departures,
+            hierarchy.by_choice(slopes).T @ quality + 2 * CHOICE_SHRINKAGE * departures,
             slopes.sum(axis=0) + 2 * OFFSET_SHRINKAGE * offsets,
         )
         return penalty - (weights * targets * log_chances).sum(), np.concatenate(gradient, axis=None)
