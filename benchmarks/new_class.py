@@ -47,7 +47,7 @@ def main() -> None:
             after = evaluate(model, others.part("test")).scores
             new = evaluate(model, corpus.having(item for item in own if item.group not in taught)).scores
             print(
-                f"{name}: {seconds:.0f} s; the others {after.accuracy:.1%}; its other books {new.accuracy:.1%}",
+                f"{name}: {seconds:.0f} s; others {after.accuracy:.1%}; its other books {new.accuracy:.1%}",
                 flush=True,
             )
 

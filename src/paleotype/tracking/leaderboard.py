@@ -64,7 +64,8 @@ def leaderboard_link(store: Store, experiment_id: str, local_server: str = LOCAL
     }
     with store.explained():
         store.client.set_experiment_tag(experiment_id, VIEW_TAG, json.dumps(view))
-    return f"{store.server or local_server}/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey={VIEW}"
+    query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
+    return f"{store.server or local_server}/#/experiments/{experiment_id}/runs?{query}"
 
 
 def experiment_links(store: Store, local_server: str) -> dict[str, str]:
