@@ -164,3 +164,12 @@ def test_classes_without_writing_have_a_threshold_of_their_own():
     rule = tree_rule()
     assert rule.threshold_key("blank", False) != rule.threshold_key("greek-hand", False)
     assert rule.threshold_key("no-text", False) == rule.threshold_key("greek", False)
+
+
+def test_a_family_is_not_safe_where_its_logit_is_lower_than_held_out_pages_had():
+    rule = tree_rule()
+    rule.calibration.pages.least_logits["gothic"] = 7
+    assert rule.predict(page(textualis=4.1, cursiva=3.9)).safe_label == "gothic"
+    faint = rule.predict(page(textualis=3, cursiva=3))
+    assert faint.safe_label == "hand"
+    assert faint.probabilities["textualis"] + faint.probabilities["cursiva"] > 0.9

@@ -33,6 +33,8 @@ from paleotype.views.lines import as_line
 
 # The share of unseen pages that count as familiar. With a taxonomy, distance also lowers confidence.
 FAMILIAR_SHARE, FAMILIAR_SHARE_IN_TREE = 0.97, 0.99
+# The share of a family's right answers that is given up, so that an unknown hand does not get its name.
+WEAK_SHARE, FEWEST_LOGITS = 0.04, 15
 FEWEST_BOOKS = 3  # held out, for a name ever to be safe
 
 Cases = Sequence[tuple[Item, Evidence]]
@@ -82,7 +84,11 @@ def calibrate(pages: Sequence[Examined], info: ModelInfo, config: ModelConfig) -
     curves = _curves([*cases, *imitated], [(page.item, page.turned) for page in pages if page.turned], rule)
     # Pages come before lines. A model of snippets has only the one curve.
     threshold = curves[0].threshold(config.target_precision) if curves and not rule.hierarchy else None
-    return replace(calibration, curves=curves, threshold=threshold)
+    calibration = replace(calibration, curves=curves, threshold=threshold)
+    if not rule.hierarchy:
+        return calibration
+    least_logits = _least_logits(whole, DecisionRule(replace(info, calibration=calibration)))
+    return replace(calibration, pages=replace(calibration.pages, least_logits=least_logits))
 
 
 def outcomes_of(pages: Sequence[Examined], info: ModelInfo) -> list[Outcome]:
@@ -173,6 +179,22 @@ def _fit_tree(cases: Cases, rule: DecisionRule) -> TreeCalibration:
     )
     by_option = dict(zip(rule.hierarchy.options, coefficients.tolist(), strict=True))
     return TreeCalibration(usual, by_option, _farthest(cases, FAMILIAR_SHARE_IN_TREE))
+
+
+def _least_logits(cases: Cases, rule: DecisionRule) -> dict[str, float]:
+    """How low each family's logit goes where that family is safe and right."""
+    found = defaultdict(list)
+    for item, evidence in cases:
+        safe = rule.predict(evidence).safe_label
+        if rule.hierarchy and safe and rule.taxonomy.covers(safe, item.label):
+            for name, logit in rule.hierarchy.family_logits(evidence.pooled).items():
+                if rule.taxonomy.covers(name, safe):
+                    found[name].append(logit)
+    return {
+        name: float(np.quantile(logits, WEAK_SHARE))
+        for name, logits in sorted(found.items())
+        if len(logits) >= FEWEST_LOGITS
+    }
 
 
 def _unproven_names(items: Sequence[Item], taxonomy: Taxonomy, classes: Sequence[str]) -> list[str]:

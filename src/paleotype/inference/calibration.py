@@ -33,6 +33,7 @@ class TreeCalibration:
     # By option: its log-temperature's coefficients for `Evidence.quality`.
     coefficients: dict[str, list[float]] = field(default_factory=dict)
     farthest: float | None = None  # as in `Calibration`
+    least_logits: dict[str, float] = field(default_factory=dict)  # that each family must reach to be safe
 
     def temperatures(self, evidence: Evidence, options: Sequence[str]) -> NDArray:
         """Return the temperature of each option for this page."""

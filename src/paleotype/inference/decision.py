@@ -1,7 +1,7 @@
 """From the evidence on a page to its answer: probabilities, a status, and the finest name that is safe."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -55,7 +55,7 @@ class DecisionRule:
             return self.named(Prediction("blank", message="no writing was found"), BLANK)
         probabilities = self.probabilities(evidence)
         strangeness = self.strangeness(evidence)
-        prediction = self.decide(probabilities, evidence.is_line, strangeness)
+        prediction = self.decide(probabilities, evidence.is_line, strangeness, self._weak_families(evidence))
         if prediction.status == "blank":
             return prediction
         turn = f"read after a turn of {evidence.turned}° anticlockwise" if evidence.turned else ""
@@ -91,14 +91,16 @@ class DecisionRule:
         temperature = calibration.temperatures.get(self.classes[int(evidence.pooled.argmax())], 1.0)
         return softmax(evidence.tempered(calibration.usual_spread) / temperature)
 
-    def decide(self, probabilities: NDArray, is_line: bool = False, strangeness: str = "") -> Prediction:
-        """Turn probabilities into a label, a status and a safe label."""
+    def decide(
+        self, probabilities: NDArray, is_line: bool = False, strangeness: str = "", weak: Container[str] = ()
+    ) -> Prediction:
+        """Turn probabilities into a label, a status and a safe label, which is none of the `weak` names."""
         if not self._allowed[likeliest := probabilities.argmax()]:
             strangeness = f"it looks like {self.classes[likeliest]}, which is not in {listed(self.only)}"
         best = int(np.where(self._allowed, probabilities, -1).argmax())
         if self.classes[best] == NOT_A_CHARACTER:
             strangeness = "it does not look like a character"
-        safe = None if strangeness else self._safe_name(probabilities, best, is_line)
+        safe = None if strangeness else self._safe_name(probabilities, best, is_line, weak)
         if self.classes[best] == BLANK and safe and not self.taxonomy.is_writing(safe):
             return self.named(Prediction("blank", message="it looks like a blank leaf"), BLANK)
         unproven = "" if self.can_be_sure else "this model has no confidence that is known to be safe"
@@ -174,11 +176,13 @@ class DecisionRule:
         proven = takewhile(lambda name: name not in self.calibration.unproven, names)
         return [(name, float(probabilities[self._below[name]].sum())) for name in proven]
 
-    def _safe_name(self, probabilities: NDArray, best: int, is_line: bool) -> str | None:
+    def _safe_name(
+        self, probabilities: NDArray, best: int, is_line: bool, weak: Container[str]
+    ) -> str | None:
         """The last name on the way down to the best class that passes its threshold, as all before it do."""
         safe = None
         for name, confidence in self.candidates(probabilities, best):
-            if confidence < self._thresholds.get(self.threshold_key(name, is_line), math.inf):
+            if name in weak or confidence < self._thresholds.get(self.threshold_key(name, is_line), math.inf):
                 break
             safe = name
         # A name above the routes, such as `latin`, must pass the strictest of their thresholds.
@@ -187,6 +191,12 @@ class DecisionRule:
             if not self.taxonomy.route(name) and probabilities[self._below[name]].sum() >= max(routes):
                 safe = name
         return safe if safe and self._allowed[self._below[safe]].all() else None
+
+    def _weak_families(self, evidence: Evidence) -> set[str]:
+        """A softmax can be sure of an unknown hand's nearest neighbour, but that one's logit is low."""
+        least = self.calibration.tree(evidence.is_line).least_logits
+        logits = self.hierarchy.family_logits(evidence.pooled) if self.hierarchy and least else {}
+        return {name for name, logit in logits.items() if logit < least.get(name, -math.inf)}
 
     def threshold_key(self, name: str, is_line: bool) -> ThresholdKey:
         """Name the threshold that this name must pass."""

@@ -33,6 +33,11 @@ class Hierarchy:
         self.members = np.array([[step in path for path in paths] for step in steps], float)  # by class
         self.choice_of = np.array([self.choices.index(choice) for choice, _ in steps])
         self._starts = np.searchsorted(self.choice_of, range(len(self.choices)))
+        self._families = {
+            name: place
+            for place, (choice, name) in enumerate(steps)
+            if name != choice and taxonomy.level(name) == "family"
+        }
         self._written_routes = [
             place
             for place, (choice, name) in enumerate(steps)
@@ -49,6 +54,11 @@ class Hierarchy:
     def route_logits(self, logits: NDArray) -> NDArray:
         """Turn logits by class into those of the routes that are writing."""
         return self.option_logits(logits)[..., self._written_routes]
+
+    def family_logits(self, logits: NDArray) -> dict[str, float]:
+        """Turn a page's logits by class into the logit of each family."""
+        by_option = self.option_logits(logits).tolist()
+        return {name: by_option[place] for name, place in self._families.items()}
 
     def option_log_probabilities(self, scaled_logits: NDArray) -> NDArray:
         """Apply a log-softmax within each choice."""
