@@ -32,4 +32,3 @@ probe:
   penalty: 0.03
   class_balance: 0.3
 route_precision: 0.99
-target_precision: 0.96  # a point above the promise, as a margin for books from other sources
