@@ -43,3 +43,14 @@ def test_a_second_script_is_named_with_its_pages_and_leaves_the_first_sure():
     found = book(*[page(roman=8)] * 5, *greek, page(roman=8))
     assert (found.safe_label, found.second_label, found.second_pages) == ("roman", "greek", (6, 7))
     assert not found.settled
+
+
+def test_a_book_does_not_get_the_family_that_its_pages_were_refused():
+    rule = tree_rule()
+    rule.calibration.pages.least_logits["gothic"] = 7
+    model = SimpleNamespace(rule=rule, taxonomy=rule.taxonomy, classes=rule.classes)
+    weak, strong = rule.predict(page(textualis=6)), rule.predict(page(textualis=9))
+    assert (weak.safe_label, strong.safe_label) == ("hand", "textualis")
+    assert pool_book(model, [weak]).safe_label == "hand"
+    assert pool_book(model, [weak, weak, strong]).safe_label == "hand"
+    assert pool_book(model, [weak, strong, strong]).safe_label == "textualis"

@@ -40,7 +40,7 @@ def pool_book(model: Model, pages: Sequence[Prediction]) -> BookPrediction:
         return BookPrediction()
     second_label, second = _second_script(model, written)
     main = [page for page in written if page.page not in second]
-    book = model.rule.decide(_pooled(model, main))
+    book = model.rule.decide(_pooled(model, main), weak=_refused_families(model, main))
     leaning = sum(page.label == book.label and page.status != "unfamiliar" for page in main)
     has_label = book.status == "ok" or (leaning >= LEANING_PAGES and leaning > LEANING_SHARE * len(main))
     route = book.safe_label and taxonomy.route(book.safe_label)
@@ -58,10 +58,27 @@ def pool_book(model: Model, pages: Sequence[Prediction]) -> BookPrediction:
 
 def _pooled(model: Model, pages: Sequence[Prediction]) -> np.ndarray:
     """The geometric mean, sharpened a little for many pages. An unfamiliar page counts as knowing nothing."""
-    chances = np.array([[page.probabilities.get(name, 0) for name in model.classes] for page in pages])
+    chances = np.array([_chances(model, page) for page in pages])
     familiar = np.array([[page.status != "unfamiliar"] for page in pages])
     logits = (np.log(np.maximum(chances, LEAST_PROBABILITY)) * familiar).mean(axis=0)
     return softmax(logits * len(pages) / (1 + CORRELATION * (len(pages) - 1)))
+
+
+def _refused_families(model: Model, pages: Sequence[Prediction]) -> set[str]:
+    """Families that pages were sure of, but more often than not were refused, as an unknown hand's are.
+
+    A row does not hold the low logit that was the reason, so pooling alone would give the family back.
+    """
+    taxonomy, votes = model.taxonomy, Counter[str]()
+    for page in pages:
+        if page.safe_label and (sure := model.rule.decide(_chances(model, page)).safe_label):
+            for name in taxonomy.lineage(sure):
+                votes[name] += -1 if taxonomy.covers(name, page.safe_label) else 1
+    return {name for name, count in votes.items() if count > 0 and taxonomy.level(name) == "family"}
+
+
+def _chances(model: Model, page: Prediction) -> np.ndarray:
+    return np.array([page.probabilities.get(name, 0) for name in model.classes])
 
 
 def _second_script(model: Model, pages: Sequence[Prediction]) -> tuple[str | None, list[int]]:
