@@ -10,7 +10,7 @@ from paleotype.inference.calibration import Calibration, PrecisionCurve
 from paleotype.inference.decision import DecisionRule
 from paleotype.inference.evidence import Evidence
 from paleotype.inference.model_file import ModelInfo
-from paleotype.taxonomy import LEVELS, Node
+from paleotype.taxonomy import LEVELS, UNWRITTEN, Node
 
 NODES = [
     Node("latin", None, "Latn"),
@@ -43,7 +43,7 @@ def tree_rule(line_threshold=0.9, unproven=(), **options):
         PrecisionCurve(is_line, level, branch, [[0.95, line_threshold if is_line else 0.9], [0.99, 0.999]])
         for is_line in (False, True)
         for level in LEVELS
-        for branch in ("", "hand", "print")
+        for branch in ("", "hand", "print", UNWRITTEN)
     ]
     calibration = Calibration(target_precision=0.95, curves=curves, unproven=list(unproven))
     return DecisionRule(model_info(calibration=calibration), **options)
