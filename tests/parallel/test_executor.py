@@ -149,3 +149,15 @@ print(inherits())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["True", "False"]
+
+
+def test_a_caller_that_captures_stderr_gets_answers_and_no_false_crash():
+    script = """
+import contextlib, io
+from paleotype.parallel import Executor
+
+with contextlib.redirect_stderr(io.StringIO()), Executor(1).start(abs) as workers:
+    print(workers.run_alone(-7, lambda item, cause: cause))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "7"

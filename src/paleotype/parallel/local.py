@@ -106,6 +106,8 @@ def _start_worker(function: bytes, parent: int, forked: bool) -> None:
         gc.freeze()  # the parent's garbage, such as a temporary folder, is not this process's to clear
         # loky replaces a worker that has grown, which would be a fork from a parent that now has threads.
         loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    # Or loky enables faulthandler, which ends the worker if the caller's stderr is not a real file.
+    os.environ.setdefault("PYTHONFAULTHANDLER", "")
     keep_freed_memory(KEPT_MEMORY)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     threading.Thread(target=_end_with_parent, args=(parent,), daemon=True).start()
