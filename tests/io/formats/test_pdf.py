@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 import zipfile
 from dataclasses import dataclass, replace
 
@@ -171,6 +173,19 @@ def test_a_book_is_parsed_again_only_to_free_memory(tmp_path, monkeypatch, most_
 
     path.write_bytes(WHOLE)
     assert count_pages(file_page(path)) == 1
+
+
+def test_a_program_that_has_read_a_pdf_ends_in_silence():
+    script = """
+import sys, weakref
+weakref.finalize(sys, int)  # as in most programs, so that finalizers run after pypdfium2's exit handler
+from paleotype.io.decoding import count_pages
+from paleotype.io.pages import BytesPage
+
+count_pages(BytesPage(name="book.pdf", content=sys.stdin.buffer.read()))
+"""
+    done = subprocess.run([sys.executable, "-c", script], input=WHOLE, capture_output=True, check=True)
+    assert done.stdout + done.stderr == b""
 
 
 def test_a_failing_disk_is_not_a_blank_page():

@@ -1,5 +1,6 @@
 """Open PDFs with PDFium, and keep the last one parsed, so that a page of a long book costs no more."""
 
+import atexit
 import io
 import re
 import threading
@@ -51,6 +52,7 @@ def saved_alone(document: pdfium.PdfDocument, page: int) -> bytes:
     return saved.getvalue()
 
 
+@atexit.register  # or pypdfium2 complains of the document that is still open
 def _forget() -> None:
     while _last:
         document, _ = _last.popitem()[1]
