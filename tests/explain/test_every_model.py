@@ -16,7 +16,6 @@ from paleotype.data.reading import read_collection
 from paleotype.data.splits import split_collection
 from paleotype.heads import MultiLabelHead, WeightedHead
 from paleotype.networks.network import Network
-from paleotype.outputs import RECORD
 from paleotype.parallel import Executor
 from paleotype.synthesis.drawing import draw
 from paleotype.synthesis.fonts import default_faces
@@ -81,7 +80,7 @@ def crowned(name, config, rendered_pages, output):
     run = train_on_split(collection, config, output, executor=Executor(1)).info.provenance[RUN_ID]
     return {
         file.path.removeprefix("explanation/") for file in MlflowClient().list_artifacts(run, "explanation")
-    } - {RECORD}
+    }
 
 
 def test_a_champions_run_holds_an_explanation(rendered_pages, tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ from paleotype.explain.explanation import Explanation, explain
 from paleotype.explain.subject import Subject, read_page
 from paleotype.inference.model_file import mark
 from paleotype.inference.predictor import Model
+from paleotype.outputs import RECORD
 from paleotype.parallel import Executor
 from paleotype.tracking import Experiment, Registry, Run
 from paleotype.workspace import dvc_experiment
@@ -178,6 +179,7 @@ def log_explanation(run: Run, contender: Contender, executor: Executor) -> None:
         with tempfile.TemporaryDirectory() as folder:
             explanation = Explanation(subject, collection=searched, count=4, executor=executor)
             explain(explanation, EXPLAINED_PARTS, Path(folder), contender.name)
+            Path(folder, RECORD).unlink()
             run.log_folder(Path(folder), EXPLANATION)
     except Exception as error:  # no picture is worth a failed stage, whose model DVC would not keep
         run.log_notes([f"The champion could not be explained: {error}"])
