@@ -191,6 +191,16 @@ def test_the_mlflow_model_answers_for_each_page_of_each_file(model):
 
 
 @pytest.mark.slow
+def test_the_page_offers_no_class_that_has_no_probability(service, scan, tab):  # noqa: F811
+    (row,) = upload(service, "scan", scan).json()
+    row["probabilities"] = {"arabic": 0.0, "greek": 0.001, "latin": 0.999}
+    tab.route("**/classify", lambda route: route.fulfill(json=[row]))
+    tab.goto(str(service.client.base_url))
+    tab.set_input_files("#file", {"name": "1.jpg", "mimeType": "image/jpeg", "buffer": scan})
+    tab.locator(".guesses").wait_for()
+    assert tab.locator(".guesses span").all_inner_texts() == ["latin", "100%", "greek", "0%"]
+
+
 def test_a_scan_dropped_on_the_page_gets_its_answer(service, scan, tab):  # noqa: F811
     (row,) = upload(service, "scan", scan).json()
     tab.goto(str(service.client.base_url))

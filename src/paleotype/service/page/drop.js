@@ -25,7 +25,8 @@ function card(row, file) {
   const message = row.message && `${row.message[0].toUpperCase()}${row.message.slice(1)}.`;
   part("remark").textContent = [remark, second, route, message].filter(Boolean).join(" ");
   const likeliest = Object.entries(row.probabilities).sort((one, other) => other[1] - one[1]);
-  for (const [label, value] of likeliest.slice(0, GUESSES)) {
+  // Probabilities come rounded, so the classes at 0 are in no order of likelihood.
+  for (const [label, value] of likeliest.filter(([, value]) => value > 0).slice(0, GUESSES)) {
     part("guesses").append(
       made("span", { textContent: label }),
       made("progress", { value, ariaLabel: label }),
