@@ -11,7 +11,7 @@ from benchmarks.speed.bench import PALEOTYPE, PEER, Bench, python, timed
 from benchmarks.speed.classifying import classified
 from benchmarks.speed.rows import Row
 
-FULL_MODELS = ("baseline", "efficientnet", "vgg", "patchnet")
+FULL_MODELS = ("baseline", "efficientnet", "vgg", "efficientnet-patches", "vgg-patches", "patchnet")
 
 
 def render(bench: Bench) -> Iterator[Row]:
