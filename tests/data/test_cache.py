@@ -56,13 +56,14 @@ def test_books_are_drawn_evenly_however_many_pages_they_have(pages):
     items = [
         Item(file_page(""), "", str(number), label, book=book) for number, (label, book) in enumerate(pages)
     ]
-    by_book = [
-        (book_weights(items, 0) / len(items))[[page == book for page in pages]].sum() for book in set(pages)
-    ]
+
+    def shares(class_balance):
+        weights = book_weights(items, class_balance)
+        return weights / weights.sum()
+
+    by_book = [shares(0)[[page == book for page in pages]].sum() for book in set(pages)]
     labels = {label for label, _ in pages}
-    by_class = [
-        (book_weights(items, 1) / len(items))[[page[0] == label for page in pages]].sum() for label in labels
-    ]
+    by_class = [shares(1)[[page[0] == label for page in pages]].sum() for label in labels]
     assert by_book == pytest.approx([1 / len(by_book)] * len(by_book))
     assert by_class == pytest.approx([1 / len(labels)] * len(labels))
 

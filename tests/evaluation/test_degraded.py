@@ -13,6 +13,8 @@ from paleotype.evaluation.degraded import DEGRADATIONS, degrade, degraded_outcom
 from paleotype.io.decoding import read_scan
 from paleotype.io.pages import file_page
 from paleotype.parallel import Executor
+from paleotype.synthesis.collections import render_collection
+from paleotype.synthesis.fonts import default_faces
 from paleotype.views.text import find_text
 
 
@@ -21,9 +23,16 @@ def items(rendered_pages):
     return read_collection(rendered_pages).items[:5]
 
 
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    """Large enough for its letters to stay apart at half the size."""
+    folder = tmp_path_factory.mktemp("large") / "pages"
+    render_collection(folder, default_faces()[:1], books=1, pages=1, height=1200, executor=Executor(1))
+    return read_scan(file_page(next(folder.rglob("*.jpg")))).pixels
+
+
 @pytest.mark.parametrize("kind", DEGRADATIONS)
-def test_a_copy_is_fixed_and_damaged_but_still_text(items, kind):
-    page = read_scan(items[0].ref).pixels
+def test_a_copy_is_fixed_and_damaged_but_still_text(page, kind):
     copy = degrade(page, kind, "key")
     assert np.array_equal(copy, degrade(page, kind, "key"))
     assert not np.array_equal(copy, page)
