@@ -1,6 +1,6 @@
 # `auto` keeps the value in the model's config, unless a sweep finds a clearly better one.
 
-models: [patchnet, lpq-svm, efficientnet-patches, baseline, efficientnet, vgg]  # files in configs/models
+models: [patchnet, lpq-svm, vgg-patches, baseline, efficientnet, vgg]  # files in configs/models
 profile: sample  # sample for a trial, quick for real scans on a laptop, full for a GPU
 seed: 0
 strength: auto  # of augmentation for every model, from 0 to 1
@@ -18,7 +18,7 @@ overrides:
     probe: {penalty: auto}
   lpq-svm:
     classifier: {cost: auto, gamma: auto}
-  efficientnet-patches:
+  vgg-patches:
     augmentation: {strength: auto}
     schedule: {steps: auto, learning_rate: auto}
   baseline:

@@ -32,7 +32,7 @@ from paleotype.pipeline.yaml_editing import editing_yaml
 
 STYLED = "glyphs with font, bold and italic"
 MODELS = {
-    "pages": ["patchnet", "lpq-svm", "efficientnet-patches", "baseline", "efficientnet", "vgg"],
+    "pages": ["patchnet", "lpq-svm", "vgg-patches", "baseline", "efficientnet", "vgg"],
     "snippets": ["patchnet", "lpq-svm", "lpq-knn", "lpq-forest", "lpq-vote", "lpq-mlp"],
     "glyphs": ["glyphnet", "glyph"],
     STYLED: ["branched", "glyphnet"],

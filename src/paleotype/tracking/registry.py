@@ -114,9 +114,9 @@ class Registry:
         run.log_text(json.dumps(labels), f"{MODEL_FOLDER}/{LABELS_FILE}")
         tags = {key: model.info.config[key] for key in ("name", "profile")} | {IDENTITY: model.identity}
         source = f"{run.artifact_location()}/{MODEL_FOLDER}"
-        created = self.store.client.create_model_version(
-            self.name, source, run.id, tags, model_id=run.model_id
-        )
+        # A server refuses a model's id with a source in its run, where the answers and labels are.
+        model_id = None if self.store.server else run.model_id
+        created = self.store.client.create_model_version(self.name, source, run.id, tags, model_id=model_id)
         return str(created.version)
 
     def version_of(self, model: Model) -> str | None:
