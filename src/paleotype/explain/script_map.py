@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from paleotype.config.loading import stored_config
 from paleotype.explain.logits import best_classes, leads_over, run_in_batches
 from paleotype.explain.text_regions import Mask, TextRegion, connected_parts, find_text_regions
 from paleotype.heads import Head
@@ -93,10 +92,12 @@ def map_scripts(model: Model, scan: Scan, head: Head) -> ScriptMap | None:
 
 def _plain_margin(model: Model, head: Head) -> float:
     """Return the lead that counts as plain. Label smoothing teaches a network never to lead by much."""
-    config = stored_config(model.info.config)
-    if config.probe or not config.schedule.label_smoothing:
+    # Read as plain data, since checking a config takes a library that prediction goes without.
+    schedule = model.info.config.get("schedule", {})
+    is_probe = model.info.config.get("probe") or schedule.get("ridge")  # the latter in format 1
+    if is_probe or not schedule.get("label_smoothing"):
         return PLAIN_MARGIN
-    taught = np.log1p(len(head.classes) * (1 / config.schedule.label_smoothing - 1))
+    taught = np.log1p(len(head.classes) * (1 / schedule["label_smoothing"] - 1))
     return min(PLAIN_MARGIN, 2 / 3 * float(taught))
 
 
